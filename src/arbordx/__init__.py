@@ -1,0 +1,1 @@
+"""Tree-based diagnostic models from a table of patients, honestly validated."""

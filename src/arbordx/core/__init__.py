@@ -1,0 +1,1 @@
+"""What every estimator stands on: the column schema, folds, and trees as text."""

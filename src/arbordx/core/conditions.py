@@ -1,0 +1,96 @@
+"""What a branch of a tree asks of a patient. Text, rules, drawings and paths all start here."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from arbordx.core.table import Schema
+from arbordx.engine.tree import BINS, CUT, Trees
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The values of one column that pass.
+
+    A numeric value passes if ``low < value <= high``, a category if its code is in ``categories``,
+    and a missing value if ``missing`` is set.
+    """
+
+    feature: int
+    low: float = -math.inf
+    high: float = math.inf
+    categories: tuple[int, ...] | None = None
+    missing: bool = False
+
+    def holds(self, X: np.ndarray) -> np.ndarray:
+        values = X[:, self.feature]
+        if self.categories is None:
+            passes = (values > self.low) & (values <= self.high)
+        else:
+            passes = np.isin(values, self.categories)
+        return passes | np.isnan(values) if self.missing else passes
+
+    def __and__(self, other: "Condition") -> "Condition":
+        categories = self.categories
+        if categories is not None and other.categories is not None:
+            categories = tuple(sorted(set(categories) & set(other.categories)))
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        return Condition(self.feature, low, high, categories, self.missing and other.missing)
+
+    def describe(self, schema: Schema, *, mention_missing: bool = True) -> str:
+        """In the user's own names. Cuts are printed in full, to decide as the tree does."""
+        name = schema.names[self.feature]
+        levels = schema.categories.get(self.feature, ())
+        if self.categories == () or self.low >= self.high:
+            return f"{name} is missing"
+        if self.categories is None:
+            text = _interval(name, self.low, self.high)
+        elif len(self.categories) == 1:
+            text = f"{name} = {levels[self.categories[0]]}"
+        elif len(self.categories) == len(levels):
+            text = f"{name} is known"
+        else:
+            text = f"{name} in {{{', '.join(levels[code] for code in self.categories)}}}"
+        return f"{text} or missing" if self.missing and mention_missing else text
+
+
+def branch_conditions(trees: Trees, index: int, schema: Schema) -> list[Condition]:
+    """The condition for each child of the inner node ``index``."""
+    node, routes = trees.nodes[index], trees.routes_of(index)
+    feature, missing_branch = int(node["feature"]), int(node["missing_branch"])
+    branches = range(node["n_children"])
+    if node["kind"] in (CUT, BINS):
+        highs = [float(node["cut"]), math.inf] if node["kind"] == CUT else routes["value"].tolist()
+        # A last branch for missing values alone gets the empty interval from inf to inf.
+        edges = [-math.inf, *highs, math.inf]
+        return [
+            Condition(feature, edges[branch], edges[branch + 1], None, branch == missing_branch)
+            for branch in branches
+        ]
+    branch_of = np.full(len(schema.categories[feature]), missing_branch)
+    branch_of[routes["value"].astype(np.int64)] = routes["branch"]
+    return [
+        Condition(
+            feature,
+            categories=tuple(np.flatnonzero(branch_of == branch).tolist()),
+            missing=branch == missing_branch,
+        )
+        for branch in branches
+    ]
+
+
+def merge_conditions(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """The same demand with one condition a column, in order of first mention."""
+    merged: dict[int, Condition] = {}
+    for condition in conditions:
+        merged[condition.feature] = merged.get(condition.feature, condition) & condition
+    return tuple(merged.values())
+
+
+def _interval(name: str, low: float, high: float) -> str:
+    low_text, high_text = (repr(float(end)).removesuffix(".0") for end in (low, high))
+    if low == -math.inf:
+        return f"{name} is known" if high == math.inf else f"{name} <= {high_text}"
+    return f"{name} > {low_text}" if high == math.inf else f"{low_text} < {name} <= {high_text}"

@@ -1,0 +1,28 @@
+"""What a model remembers of its training file, so that new files are read the same way."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Task = Literal["binary", "multiclass", "multilabel"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The diagnosis, in the user's own words."""
+
+    task: Task
+    columns: tuple[str, ...]  # Where it stands in the file; none if it came from another file.
+    names: tuple[str, ...]  # The classes in the order of ``classes_``, or the labels.
+    positive: int | None = None  # With two classes, the position of the one that means disease.
+    class_of: dict[str, int] = field(default_factory=dict)  # Each value seen, and its class.
+    label_separator: str | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    outcome: Outcome
+    id_column: str | None = None
+    group_column: str | None = None
+    missing_tokens: tuple[str, ...] = ()
+    has_header: bool = True
+    n_file_columns: int = 0  # Without a header, only the width tells which column is which.

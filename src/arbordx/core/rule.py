@@ -1,0 +1,30 @@
+"""An if-then rule, with the counts that say how far to trust it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from arbordx.core.conditions import Condition
+from arbordx.core.table import Schema
+
+
+@dataclass(frozen=True)
+class Rule:
+    conditions: tuple[Condition, ...]
+    outcome: int  # The position of a class or label.
+    support: float  # Patients who meet the conditions.
+    correct: float  # Those of them who have the outcome.
+    stability: float | None = None  # For an ensemble's rule, the share of folds that found it.
+
+    @property
+    def precision(self) -> float | None:
+        return self.correct / self.support if self.support else None
+
+    def holds(self, X: np.ndarray) -> np.ndarray:
+        met = np.ones(len(X), bool)
+        for condition in self.conditions:
+            met &= condition.holds(X)
+        return met
+
+    def premise(self, schema: Schema) -> str:
+        return " and ".join(c.describe(schema) for c in self.conditions) or "always"

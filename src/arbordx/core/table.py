@@ -1,0 +1,68 @@
+"""A table as estimators see it: one float matrix, and the schema that gives it meaning."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+# Branches and column codes are 16-bit, which this stays well within.
+MAX_CATEGORIES = 10_000
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Column names, and the categories of each categorical column, by position."""
+
+    names: tuple[str, ...]
+    categories: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    named: bool = True  # False where the names were made up for a bare array.
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def n_categories(self) -> np.ndarray:
+        """For each column, its number of categories; 0 for a numeric one."""
+        counts = np.zeros(len(self), np.int64)
+        for column, categories in self.categories.items():
+            counts[column] = len(categories)
+        return counts
+
+    def select(self, columns: Sequence[int] | np.ndarray) -> "Schema":
+        categories = {
+            new: self.categories[old] for new, old in enumerate(columns) if old in self.categories
+        }
+        return Schema(tuple(self.names[column] for column in columns), categories, self.named)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """rows x columns of float64. A category is its position in the schema; missing is NaN."""
+
+    values: np.ndarray
+    schema: Schema
+
+    def __post_init__(self) -> None:
+        # Any other layout, or a read-only array, would make every kernel compile again.
+        object.__setattr__(self, "values", np.require(self.values, np.float64, ["C", "W", "E"]))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: np.ndarray | slice) -> "Table":
+        return Table(self.values[rows], self.schema)
+
+    def select(self, columns: Sequence[int] | np.ndarray) -> "Table":
+        return Table(self.values.take(columns, axis=1), self.schema.select(columns))
+
+    def ranges(self) -> np.ndarray:
+        """columns x 2: each column's lowest and highest value; NaN where it has none."""
+        return np.column_stack([np.fmin.reduce(self.values), np.fmax.reduce(self.values)])
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = pd.DataFrame(self.values, columns=list(self.schema.names))
+        for column, categories in self.schema.categories.items():
+            codes = np.nan_to_num(self.values[:, column], nan=-1).astype(np.int64)
+            frame[self.schema.names[column]] = pd.Categorical.from_codes(codes, list(categories))
+        return frame

@@ -1,0 +1,1 @@
+"""From files to a checked table: readers, column roles and the audit."""

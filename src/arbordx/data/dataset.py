@@ -1,0 +1,65 @@
+"""A checked table of patients, ready for a study, and the options that say how to read one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from arbordx.core.origin import Origin
+from arbordx.core.patients import Patients
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a file's bytes become cells."""
+
+    header: bool | None = None
+    missing: tuple[str, ...] = ()
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    variables: tuple[str, ...] = ()  # The arrays to take from a MATLAB file.
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column is for."""
+
+    target: tuple[str, ...] = ()
+    target_file: str | None = None
+    labels: str | None = None  # A MULAN XML file that names the label columns.
+    label_separator: str | None = None
+    min_label_count: int = 0
+    positive: tuple[str, ...] = ()
+    id: str | None = None
+    group: str | None = None
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    subgroups: tuple[str, ...] = ()
+    complete_rows: bool = False
+
+
+@dataclass(frozen=True)
+class ColumnReport:
+    name: str
+    role: str  # "feature", "outcome", or the reason it was set aside, as in ``Dataset.excluded``.
+    kind: str  # "numeric", "categorical", "text", "date" or "empty".
+    missing: int
+    distinct: int
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str  # The file's name, without its folder.
+    sha256: str
+    patients: Patients  # The rows that can be used. Their classes are sorted.
+    origin: Origin
+    n_input_rows: int
+    input_rows: np.ndarray  # Each patient's position among the input rows.
+    left_out: dict[str, np.ndarray]  # A reason, and the positions of the input rows it removed.
+    ids: np.ndarray | None  # As typed, for every input row.
+    subgroups: dict[str, np.ndarray]  # A column's name, and each patient's subgroup as text.
+    columns: tuple[ColumnReport, ...]
+    excluded: dict[str, str]  # Why: identifier, group, date, constant, empty or dropped.
+    notices: tuple[str, ...]  # What was assumed.
+    warnings: tuple[str, ...]  # What may make the results misleading.

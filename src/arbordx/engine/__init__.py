@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: column coding, split search, growing, pruning and prediction."""

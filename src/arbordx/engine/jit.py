@@ -1,0 +1,67 @@
+"""How kernels are compiled and cached.
+
+Kernels keep to one dtype and layout each, and use no ``parallel=True`` (it aborts under fork), no
+recursion (it crashes from the cache) and no ``fastmath`` (NaN means missing).
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _cache_folder() -> Path:
+    # numba misses edits to a kernel's callees in other files, so each engine gets its own folder.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    home = Path(numba.config.CACHE_DIR or user_cache_path("arbordx"))
+    return home / hashlib.sha256(sources).hexdigest()[:16]
+
+
+def kernel(function: Function) -> Function:
+    """Compile, on first use, a function that Python calls. It runs without the GIL."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    if numba.config.DISABLE_JIT:
+        return function
+    folder, users_folder = _cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        with suppress(RuntimeError):  # Nowhere is writable: compile in every process.
+            compiled.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    return cast(Function, compiled)
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call, and that allocates and returns no array.
+
+    Without reference counts, passing arrays to it costs nothing, and threads that share an array
+    do not fight over its count.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+@contextmanager
+def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call ``notify`` once if anything in the block has to be compiled."""
+    notify_once = cache(notify)
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            notify_once()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,151 @@
+"""Sending rows down trees. ``X`` is always a writable, C-ordered float64 rows x columns array."""
+
+import numpy as np
+
+from arbordx.engine.jit import kernel, step
+from arbordx.engine.threads import slices, thread_map
+from arbordx.engine.tree import CUT, LEAF, SPREAD, Trees, branch_taken
+
+# Rows that walk a tree together. Their steps are independent, so their cache misses overlap.
+BLOCK = 256
+# A task's rows pass through every tree, and should stay in the processor's cache meanwhile.
+_ROWS_PER_TASK = 8192
+
+
+def sum_values(trees: Trees, X: np.ndarray, n_jobs: int = 1) -> np.ndarray:
+    """rows x outputs: the trees' answers, added in tree order."""
+    total = np.zeros((len(X), trees.values.shape[1]))
+
+    def add(rows: slice) -> None:
+        _add_values(trees.nodes, trees.values, trees.routes, trees.roots, X[rows], total[rows])
+
+    thread_map(add, slices(len(X), n_jobs, _ROWS_PER_TASK), n_jobs)
+    return total
+
+
+def mean_value(trees: Trees, X: np.ndarray, n_jobs: int = 1) -> np.ndarray:
+    """rows x outputs: the trees' mean answer."""
+    return sum_values(trees, X, n_jobs) / len(trees)
+
+
+def find_leaves(trees: Trees, X: np.ndarray) -> np.ndarray:
+    """trees x rows: the leaf that each row reaches, or the node at which it would be spread."""
+    leaves = np.empty((len(trees), len(X)), np.uint32)
+    _find_leaves(trees.nodes, trees.routes, trees.roots, X, leaves)
+    return leaves
+
+
+@step
+def descend(
+    nodes: np.ndarray,
+    routes: np.ndarray,
+    root: int,
+    X: np.ndarray,
+    moving: np.ndarray,
+    reached: np.ndarray,
+) -> None:
+    """Set ``reached[row]`` for the rows in ``moving``, which is used up. All advance in step."""
+    for row in moving:
+        reached[row] = root
+    n_moving = len(moving) if nodes[root]["kind"] != LEAF else 0
+    while n_moving:
+        kept = np.uint64(0)
+        for position in range(n_moving):
+            row = moving[np.uint64(position)]
+            node = nodes[reached[row]]
+            value = X[row, np.uint32(node["feature"])]
+            if node["kind"] == CUT and not np.isnan(value):
+                branch = int(value > node["cut"])
+            else:
+                branch = branch_taken(node, routes, value)
+                if branch == SPREAD:
+                    continue
+            child = np.uint32(node["first_child"] + branch)
+            reached[row] = child
+            moving[kept] = row
+            kept += np.uint64(nodes[child]["kind"] != LEAF)
+        n_moving = int(np.int64(kept))
+
+
+@step
+def _descend_all(
+    nodes: np.ndarray,
+    routes: np.ndarray,
+    root: int,
+    X: np.ndarray,
+    moving: np.ndarray,
+    reached: np.ndarray,
+) -> None:
+    for start in range(0, len(X), BLOCK):
+        size = min(BLOCK, len(X) - start)
+        for position in range(size):
+            moving[position] = start + position
+        descend(nodes, routes, root, X, moving[:size], reached)
+
+
+@kernel
+def _find_leaves(
+    nodes: np.ndarray, routes: np.ndarray, roots: np.ndarray, X: np.ndarray, leaves: np.ndarray
+) -> None:
+    moving = np.empty(BLOCK, np.uint32)
+    for tree in range(len(roots)):
+        _descend_all(nodes, routes, roots[tree], X, moving, leaves[tree])
+
+
+@kernel
+def _add_values(
+    nodes: np.ndarray,
+    values: np.ndarray,
+    routes: np.ndarray,
+    roots: np.ndarray,
+    X: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    moving = np.empty(BLOCK, np.uint32)
+    reached = np.empty(len(X), np.uint32)
+    pending = np.empty(len(nodes), np.uint32)  # Untouched, and so free, unless a row is spread.
+    shares = np.empty(len(nodes), np.float64)
+    for root in roots:
+        _descend_all(nodes, routes, root, X, moving, reached)
+        for row in range(len(X)):
+            end = reached[row]
+            if nodes[end]["kind"] == LEAF:
+                for output in range(values.shape[1]):
+                    total[row, output] += values[end, output]
+            else:
+                pending[0], shares[0] = end, 1.0
+                _add_spread(nodes, values, routes, X[row], pending, shares, total[row])
+
+
+@step
+def _add_spread(
+    nodes: np.ndarray,
+    values: np.ndarray,
+    routes: np.ndarray,
+    row: np.ndarray,
+    pending: np.ndarray,
+    shares: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """Add the answers of all leaves below ``pending[0]`` that a part of the row reaches."""
+    n_pending = 1
+    while n_pending:
+        n_pending -= 1
+        index, share = pending[n_pending], shares[n_pending]
+        node = nodes[index]
+        if node["kind"] == LEAF:
+            for output in range(len(total)):
+                total[output] += share * values[index, output]
+            continue
+        first = node["first_child"]
+        branch = branch_taken(node, routes, row[node["feature"]])
+        if branch != SPREAD:
+            pending[n_pending] = first + branch
+            n_pending += 1
+            continue
+        weight = 0.0
+        for child in range(first, first + node["n_children"]):
+            weight += nodes[child]["weight"]
+        for child in range(first, first + node["n_children"]):
+            pending[n_pending], shares[n_pending] = child, share * nodes[child]["weight"] / weight
+            n_pending += 1

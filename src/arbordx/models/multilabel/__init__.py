@@ -1,0 +1,1 @@
+"""The learners that the multi-label forest is compared with."""

@@ -1,0 +1,1 @@
+"""From results to figures, pages and the calculator."""

@@ -1,0 +1,1 @@
+"""Validation, comparison and tuning. Returns typed results; prints and draws nothing."""
