@@ -1,0 +1,26 @@
+"""What metrics and tests return."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval. ``reason`` says why either is missing, or qualifies it."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """The first model minus the second, with a two-sided p-value.
+
+    What the data cannot tell is NaN, and ``reason`` says why.
+    """
+
+    difference: float
+    statistic: float
+    p_value: float
+    reason: str | None = None

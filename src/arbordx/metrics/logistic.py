@@ -1,0 +1,66 @@
+"""A logistic fit with a handful of coefficients, for calibration and for checking it."""
+
+import numpy as np
+from scipy.special import expit
+
+_MOST_STEPS = 100
+_MOST_HALVINGS = 80
+_TOLERANCE = 1e-10  # On the log-odds, so it does not depend on the units of the design.
+
+
+def fit_logistic(
+    design: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray | None = None,
+    offset: np.ndarray | None = None,
+) -> np.ndarray:
+    """The coefficients that make ``expit(offset + design @ coefficients)`` most likely.
+
+    ``design`` is rows x coefficients and holds its own column of ones; ``targets`` lie in [0, 1].
+    Collinear columns share their effect. Where the targets are separable no maximum exists, and
+    the result is large but finite.
+    """
+    weights = np.ones(len(targets)) if weights is None else weights
+    log_odds = np.zeros(len(targets)) if offset is None else offset
+    units = np.abs(design).max(axis=0, initial=0.0)
+    units[units == 0] = 1
+    design = design / units
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(_MOST_STEPS):
+        step = _newton_step(design, targets, weights, log_odds)
+        change = design @ step
+        length = _step_length(targets, weights, log_odds, change)
+        coefficients += length * step
+        log_odds = log_odds + length * change
+        if length * np.abs(change).max(initial=0.0) < _TOLERANCE:
+            break
+    return coefficients / units
+
+
+def information(design: np.ndarray, log_odds: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Fisher's information about the coefficients."""
+    return (design.T * (weights * expit(log_odds) * expit(-log_odds))) @ design
+
+
+def _newton_step(
+    design: np.ndarray, targets: np.ndarray, weights: np.ndarray, log_odds: np.ndarray
+) -> np.ndarray:
+    gradient = design.T @ (weights * (targets - expit(log_odds)))
+    return np.linalg.lstsq(information(design, log_odds, weights), gradient)[0]
+
+
+def _step_length(
+    targets: np.ndarray, weights: np.ndarray, log_odds: np.ndarray, change: np.ndarray
+) -> float:
+    """The longest of 1, 1/2, 1/4, ... that does no harm beyond rounding, or else 0."""
+    ceiling = _loss(targets, weights, log_odds) * (1 + 1e-12)
+    for halvings in range(_MOST_HALVINGS):
+        length = 0.5**halvings
+        if _loss(targets, weights, log_odds + length * change) <= ceiling:
+            return length
+    return 0.0
+
+
+def _loss(targets: np.ndarray, weights: np.ndarray, log_odds: np.ndarray) -> float:
+    losses = targets * np.logaddexp(0, -log_odds) + (1 - targets) * np.logaddexp(0, log_odds)
+    return float(weights @ losses)
