@@ -1,0 +1,63 @@
+"""A single tree as indented text, in the user's own column, category and class names."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from arbordx.core.conditions import branch_conditions
+from arbordx.core.table import Schema
+from arbordx.engine.tree import LEAF, SPREAD, Trees
+
+# Deeper lines give their level as a number, or the text would grow with the square of the depth.
+_DEEPEST_INDENT = 30
+
+
+def tree_lines(
+    trees: Trees, schema: Schema, class_names: Sequence[str], decisions: np.ndarray
+) -> Iterator[str]:
+    """A line for each branch, then one on missing values.
+
+    ``decisions`` is the position of the class that each node predicts. A leaf shows how many of
+    its training rows had that class.
+    """
+
+    def answer(leaf: int) -> str:
+        weight, decision = trees.nodes["weight"][leaf], decisions[leaf]
+        correct = weight * trees.values[leaf, decision]
+        counts = f"{count_text(correct)} of {count_text(weight)}" if weight else "no rows"
+        return f"{class_names[decision]} ({counts})"
+
+    kinds = trees.nodes["kind"]
+    if kinds[0] == LEAF:
+        yield f"always: {answer(0)}"
+        return
+    pending = _branches(trees, 0, schema, depth=0)
+    while pending:
+        node, depth, question = pending.pop()
+        indent = "|   " * depth if depth <= _DEEPEST_INDENT else f"| [level {depth + 1}] "
+        if kinds[node] == LEAF:
+            yield f"{indent}{question}: {answer(node)}"
+        else:
+            yield f"{indent}{question}"
+            pending += _branches(trees, node, schema, depth + 1)
+    yield ""
+    if (trees.nodes["missing_branch"] == SPREAD).any():
+        yield "Where no branch names it, a missing value is shared among the branches by size."
+    else:
+        yield "Where no branch names it, a missing value takes the largest (the first if equal)."
+
+
+def count_text(weight: float) -> str:
+    """A count of rows, with decimals only where weights or missing values made fractions."""
+    return f"{weight:.2g}" if 0 < weight < 0.01 else f"{weight:.2f}".rstrip("0").rstrip(".")
+
+
+def _branches(trees: Trees, node: int, schema: Schema, depth: int) -> list[tuple[int, int, str]]:
+    """Each child with its depth and question, the last first, as a stack wants them."""
+    children = trees.children(node)
+    largest = children[trees.nodes["weight"][children.start : children.stop].argmax()]
+    conditions = branch_conditions(trees, node, schema)
+    return [
+        (child, depth, condition.describe(schema, mention_missing=child != largest))
+        for child, condition in zip(children, conditions, strict=True)
+    ][::-1]

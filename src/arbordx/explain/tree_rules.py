@@ -1,0 +1,90 @@
+"""A single tree as simplified if-then rules, read from the model alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from arbordx.core.conditions import Condition, branch_conditions, merge_conditions
+from arbordx.core.rule import Rule
+from arbordx.core.table import Schema
+from arbordx.engine.tree import LEAF, Trees
+
+_MIXED = -1
+
+Path = tuple[Condition, ...]
+
+
+def tree_rules(trees: Trees, schema: Schema, decisions: np.ndarray) -> list[Rule]:
+    """Rules in the tree's order. A row with no missing value meets exactly one.
+
+    ``decisions`` is the position of the class that each node predicts. A row with a missing value
+    may meet no rule, but one that it meets gives the tree's prediction. The counts are those of
+    the tree's nodes, so they include training rows that a missing value sent there.
+    """
+    branches = _possible_branches(trees, schema)
+    outcomes = decisions.tolist()
+    for node in sorted(branches, reverse=True):
+        below = {outcomes[child] for child, _ in branches[node]}
+        outcomes[node] = below.pop() if len(below) == 1 else _MIXED
+
+    rules = []
+    pending: list[tuple[list[int], Path]] = [([0], ())]
+    while pending:
+        nodes, path = pending.pop()
+        outcome = outcomes[nodes[0]]
+        if outcome == _MIXED:
+            for alike, condition in reversed(_join_alike(branches[nodes[0]], outcomes)):
+                pending.append((alike, merge_conditions([*path, condition])))
+            continue
+        weights = trees.nodes["weight"][nodes]
+        support, correct = float(weights.sum()), float(weights @ trees.values[nodes, outcome])
+        if support or all(map(_admits_known, path)):
+            plain = tuple(replace(c, missing=False) if _admits_known(c) else c for c in path)
+            rules.append(Rule(plain, outcome, support, correct))
+    return rules
+
+
+def _possible_branches(trees: Trees, schema: Schema) -> dict[int, list[tuple[int, Condition]]]:
+    """For each inner node that a row can reach, the children that it can go on to."""
+    branches: dict[int, list[tuple[int, Condition]]] = {}
+    pending: list[tuple[int, dict[int, Condition]]] = [(0, {})]
+    while pending:
+        node, asked = pending.pop()
+        if trees.nodes["kind"][node] == LEAF:
+            continue
+        branches[node] = []
+        conditions = branch_conditions(trees, node, schema)
+        for child, condition in zip(trees.children(node), conditions, strict=True):
+            narrowed = asked.get(condition.feature, condition) & condition
+            if narrowed.missing or _admits_known(narrowed):
+                branches[node].append((child, narrowed))
+                pending.append((child, {**asked, narrowed.feature: narrowed}))
+    return branches
+
+
+def _join_alike(
+    branches: list[tuple[int, Condition]], outcomes: list[int]
+) -> list[tuple[list[int], Condition]]:
+    """Group siblings of one outcome: categories wherever they stand, intervals if they touch."""
+    groups: list[list[tuple[int, Condition]]] = []
+    open_groups: dict[int, list[tuple[int, Condition]]] = {}
+    for child, condition in branches:
+        outcome = outcomes[child] if _admits_known(condition) else _MIXED
+        group = open_groups.get(outcome) if outcome != _MIXED else None
+        if group is None or (condition.categories is None and group is not groups[-1]):
+            group = open_groups[outcome] = []
+            groups.append(group)
+        group.append((child, condition))
+    return [([child for child, _ in group], _union([c for _, c in group])) for group in groups]
+
+
+def _union(conditions: list[Condition]) -> Condition:
+    first = replace(conditions[0], missing=any(c.missing for c in conditions))
+    if first.categories is None:
+        return replace(first, high=conditions[-1].high)
+    codes = sorted(code for condition in conditions for code in condition.categories or ())
+    return replace(first, categories=tuple(codes))
+
+
+def _admits_known(condition: Condition) -> bool:
+    return condition.categories != () and condition.low < condition.high

@@ -1,0 +1,46 @@
+"""ID3 as an estimator."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval
+
+from arbordx.core.patients import Patients
+from arbordx.core.table import MAX_CATEGORIES
+from arbordx.engine.id3 import grow_id3
+from arbordx.models.single_tree import SingleTree
+
+
+class ID3Classifier(SingleTree):
+    """Quinlan's ID3: information gain, a branch for each value, and no pruning.
+
+    A missing value is a value of its own in every column that had one in training.
+
+    Parameters
+    ----------
+    n_bins : int, default 4
+        The most quantile bins that a numeric column is cut into.
+    max_depth : int or None, default None
+        The most questions on a path.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **SingleTree._parameter_constraints,
+        "n_bins": [Interval(Integral, 2, MAX_CATEGORIES, closed="both")],
+    }
+
+    def __init__(self, *, n_bins: int = 4, max_depth: int | None = None) -> None:
+        self.n_bins = n_bins
+        self.max_depth = max_depth
+
+    def _fit(self, patients: Patients) -> None:
+        self.trees_ = grow_id3(
+            np.ascontiguousarray(patients.table.values.T),
+            self.schema_.n_categories,
+            patients.y,
+            patients.weight,
+            len(self.classes_),
+            n_bins=self.n_bins,
+            max_depth=self.max_depth,
+        )

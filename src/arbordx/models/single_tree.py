@@ -1,0 +1,45 @@
+"""What the single trees share: one readable tree in ``trees_``, and its predictions."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import check_is_fitted
+
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.table import Table
+from arbordx.core.tree_text import tree_lines
+from arbordx.engine.predict import sum_values
+from arbordx.engine.shape import depths
+from arbordx.engine.tree import Trees
+
+
+class SingleTree(TableClassifier):
+    """A classifier that is one tree, whose leaves hold the class frequencies of their rows."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "max_depth": [Interval(Integral, 1, None, closed="left"), None],
+    }
+
+    trees_: Trees
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves, those of empty branches included."""
+        check_is_fitted(self)
+        return self.trees_.n_leaves
+
+    def get_depth(self) -> int:
+        """The number of questions on the longest path."""
+        check_is_fitted(self)
+        return int(depths(self.trees_.nodes).max())
+
+    def export_text(self) -> str:
+        """The tree as indented text, with each leaf's class and training counts."""
+        check_is_fitted(self)
+        names = [str(name) for name in self.classes_]
+        decisions = self._decide(self.trees_.values)
+        return "\n".join(tree_lines(self.trees_, self.schema_, names, decisions))
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        return sum_values(self.trees_, table.values)
