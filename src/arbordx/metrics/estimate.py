@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+TAIL = 0.025  # What a 95% interval leaves out on each side.
+Z = 1.959963984540054  # The normal quantile that leaves that out.
+
 
 @dataclass(frozen=True)
 class Estimate:

@@ -1,0 +1,189 @@
+"""What a clinician asks: how far a result moves the odds, if it helps, and if risks hold true."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from arbordx.errors import InputError
+from arbordx.metrics.checks import as_flags, as_patients, as_probabilities, check_same_shape
+from arbordx.metrics.estimate import Estimate, Z
+from arbordx.metrics.intervals import proportion
+from arbordx.metrics.logistic import fit_logistic, information
+from arbordx.metrics.roc import count_at_least, has_both_classes
+
+_ONE_CLASS = Estimate(None, reason="it needs patients of both classes")
+_NEAR_CERTAIN = 0.001  # How far a risk of exactly 0 or 1 is moved, at most, to give it log-odds.
+
+
+@dataclass(frozen=True)
+class CalibrationBin:
+    rows: int
+    mean_risk: float
+    observed: Estimate
+
+
+def likelihood_ratios(tp: float, fn: float, fp: float, tn: float) -> tuple[Estimate, Estimate]:
+    """The ratios of a positive and of a negative result, with log intervals (Simel et al. 1991).
+
+    Counts may be means over repeats. If one is below a half, the intervals add a half to each. An
+    infinite ratio has no value, only a lower limit.
+    """
+    if not (tp + fn and fp + tn):
+        return _ONE_CLASS, _ONE_CLASS
+    return _ratio(tp, fn, fp, tn, "positive"), _ratio(fn, tp, tn, fp, "negative")
+
+
+def predictive_values(
+    tp: float, fn: float, fp: float, tn: float, prevalence: float
+) -> tuple[Estimate, Estimate]:
+    """PPV and NPV at a stated prevalence, with logit intervals (Mercaldo et al. 2007).
+
+    Those are the likelihood ratios' intervals, carried through Bayes' rule.
+    """
+    if not 0 < prevalence < 1:
+        raise InputError(f"The prevalence must be above 0 and below 1, not {prevalence}.")
+    if not (tp + fn and fp + tn):
+        return _ONE_CLASS, _ONE_CLASS
+    odds = prevalence / (1 - prevalence)
+    return (
+        _after_result(odds, _ratio(tp, fn, fp, tn, "positive")),
+        _after_result(1 / odds, _ratio(tn, fp, fn, tp, "negative")),
+    )
+
+
+def net_benefit(truth: ArrayLike, risks: ArrayLike, thresholds: ArrayLike) -> np.ndarray:
+    """For each threshold p, (TP - FP p / (1 - p)) / rows, treating those at risk p or above.
+
+    Treating nobody gives 0, and risks of all 1 give the curve for treating everybody. The result
+    is NaN at a threshold of 1 (Vickers and Elkin 2006).
+    """
+    truth, risks = _truth_and_risks(truth, risks)
+    thresholds = as_probabilities(thresholds, "thresholds")
+    odds = thresholds / np.where(thresholds < 1, 1 - thresholds, np.nan)
+    tp, fp = count_at_least(risks[truth], thresholds), count_at_least(risks[~truth], thresholds)
+    return (tp - fp * odds) / (len(truth) or math.nan)
+
+
+def treat_all_benefit(truth: ArrayLike, thresholds: ArrayLike) -> np.ndarray:
+    return net_benefit(truth, np.ones(np.shape(truth)), thresholds)
+
+
+def calibration_slope(
+    truth: ArrayLike, risks: ArrayLike, groups: ArrayLike | None = None
+) -> Estimate:
+    """The slope of a logistic regression of the truth on the risks' log-odds; ideally 1.
+
+    Below 1, the risks are too extreme. There is no slope if the risks are all equal or separate
+    the classes. Risks of exactly 0 or 1 move inward by 0.001, but not past another risk, and
+    ``reason`` says so. The interval is Wald's; with ``groups`` it is robust to a patient's rows
+    being alike.
+    """
+    truth, risks = _truth_and_risks(truth, risks)
+    if not has_both_classes(truth):
+        return _ONE_CLASS
+    log_odds, note = _log_odds(risks)
+    if np.ptp(log_odds) < 1e-9:
+        return Estimate(None, reason="every patient has the same risk")
+    cases, controls = log_odds[truth], log_odds[~truth]
+    if cases.min() >= controls.max() or cases.max() <= controls.min():
+        return Estimate(None, reason="the risks separate the classes, so the slope is infinite")
+    design = np.column_stack([np.ones(len(truth)), log_odds - log_odds.mean()])
+    return _last_coefficient(design, truth, np.zeros(len(truth)), groups, note)
+
+
+def calibration_intercept(
+    truth: ArrayLike, risks: ArrayLike, groups: ArrayLike | None = None
+) -> Estimate:
+    """Calibration in the large: the shift in log-odds that makes the mean risk right; ideally 0.
+
+    Above 0, the risks are too low. Risks of exactly 0 or 1, and ``groups``, are treated as in
+    ``calibration_slope``.
+    """
+    truth, risks = _truth_and_risks(truth, risks)
+    if not has_both_classes(truth):
+        return _ONE_CLASS
+    log_odds, note = _log_odds(risks)
+    return _last_coefficient(np.ones((len(truth), 1)), truth, log_odds, groups, note)
+
+
+def calibration_bins(
+    truth: ArrayLike, risks: ArrayLike, n_bins: int = 10, groups: ArrayLike | None = None
+) -> tuple[CalibrationBin, ...]:
+    """Up to ``n_bins`` bins of about equal size, by rising risk. Equal risks share a bin."""
+    truth, risks = _truth_and_risks(truth, risks)
+    patients = as_patients(groups, len(truth))
+    ordered = np.sort(risks)
+    twice_rank = ordered.searchsorted(risks, "left") + ordered.searchsorted(risks, "right")
+    bins = twice_rank * n_bins // (2 * len(risks))
+    return tuple(
+        CalibrationBin(
+            len(rows), float(risks[rows].mean()), proportion(truth[rows], patients[rows])
+        )
+        for rows in (np.flatnonzero(bins == index) for index in np.unique(bins))
+    )
+
+
+def _truth_and_risks(truth: ArrayLike, risks: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    truth, risks = as_flags(truth, "truth"), as_probabilities(risks, "risks")
+    check_same_shape(truth=truth, risks=risks)
+    return truth, risks
+
+
+def _ratio(a: float, not_a: float, b: float, not_b: float, result: str) -> Estimate:
+    """How much likelier ``result`` is in one class (``a`` rows have it) than in the other."""
+    if not (a or b):
+        return Estimate(None, reason=f"no patient tested {result}")
+    value = a / (a + not_a) / (b / (b + not_b)) if b else math.inf
+    if min(a, not_a, b, not_b) < 0.5:
+        a, not_a, b, not_b = a + 0.5, not_a + 0.5, b + 0.5, not_b + 0.5
+    centre = a / (a + not_a) / (b / (b + not_b))
+    factor = math.exp(Z * math.sqrt(not_a / (a * (a + not_a)) + not_b / (b * (b + not_b))))
+    low, high = float(min(centre / factor, value)), float(max(centre * factor, value))
+    if value == math.inf:
+        return Estimate(None, low, reason=f"it is infinite: no healthy patient tested {result}")
+    return Estimate(float(value), low, high)
+
+
+def _after_result(odds: float, ratio: Estimate) -> Estimate:
+    if ratio.low is None:
+        return ratio
+    ends = (ratio.value, ratio.low, ratio.high)
+    value, low, high = (1.0 if end is None else odds * end / (1 + odds * end) for end in ends)
+    return Estimate(value, low, high)
+
+
+def _log_odds(risks: np.ndarray) -> tuple[np.ndarray, str | None]:
+    uncertain = risks[(risks > 0) & (risks < 1)]
+    lowest, highest = uncertain.min(initial=_NEAR_CERTAIN), uncertain.max(initial=1 - _NEAR_CERTAIN)
+    n_moved = len(risks) - len(uncertain)
+    note = (
+        f"risks of exactly 0 or 1 ({n_moved:,} of {len(risks):,}) were moved inward by at most "
+        f"{_NEAR_CERTAIN}"
+    )
+    return logit(np.clip(risks, lowest, highest)), note if n_moved else None
+
+
+def _last_coefficient(
+    design: np.ndarray,
+    truth: np.ndarray,
+    offset: np.ndarray,
+    groups: ArrayLike | None,
+    note: str | None,
+) -> Estimate:
+    (n_rows, n_coefficients), targets = design.shape, truth.astype(np.float64)
+    coefficients = fit_logistic(design, targets, offset=offset)
+    value, log_odds = float(coefficients[-1]), offset + design @ coefficients
+    covariance = np.linalg.pinv(information(design, log_odds, np.ones(n_rows)))
+    variance = covariance[-1, -1]
+    if groups is not None:
+        row_influence = design @ covariance[-1] * (targets - expit(log_odds))
+        influence = np.bincount(as_patients(groups, n_rows), row_influence)
+        if len(influence) <= n_coefficients or influence @ influence < 1e-12 * variance:
+            return Estimate(value, reason="too few patients differ to give an interval")
+        small_sample = len(influence) / (len(influence) - 1) * (n_rows - 1)
+        variance = influence @ influence * small_sample / (n_rows - n_coefficients)
+    margin = Z * math.sqrt(variance)
+    return Estimate(value, value - margin, value + margin, note)

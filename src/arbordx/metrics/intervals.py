@@ -1,0 +1,115 @@
+"""95% intervals for what is measured on out-of-fold predictions.
+
+The patient is the unit: neither repeats of cross-validation nor further rows of one patient count
+as new patients. ``groups`` names the patient of each row of the table. ``inflation`` multiplies the
+variance, to allow for what these formulas cannot see, such as folds sharing their training rows.
+"""
+
+import numpy as np
+from scipy.special import betaincinv
+
+from arbordx.metrics.checks import as_patients
+from arbordx.metrics.estimate import TAIL, Estimate
+from arbordx.metrics.influence import auc_variance, class_shares
+from arbordx.metrics.roc import auc_interval, has_both_classes, placements
+from arbordx.metrics.wilson import wilson
+
+_NO_ROWS = Estimate(None, reason="there are no patients to measure it on")
+
+
+def proportion(
+    successes: np.ndarray, groups: np.ndarray | None = None, *, inflation: float = 1.0
+) -> Estimate:
+    """Wilson's interval. A row's success is its mean over repeats; NaN rows are left out."""
+    successes, patients = _known(successes, groups)
+    if not len(successes):
+        return _NO_ROWS
+    return wilson(float(successes.mean()), _effective_rows(successes, patients) / inflation)
+
+
+def bounded_mean(
+    values: np.ndarray,
+    groups: np.ndarray | None = None,
+    *,
+    low: float = 0.0,
+    high: float = 1.0,
+    inflation: float = 1.0,
+) -> Estimate:
+    """The mean of row values that lie between ``low`` and ``high``. NaN rows are left out.
+
+    Losses are skewed, and a small sample may hold none of the rare large ones. So half a row is
+    added at each bound, and the interval is that of a beta distribution with the mean and variance
+    of the Bayesian bootstrap. For values of 0 and 1 this is Jeffreys's interval.
+    """
+    values, patients = _known(values, groups)
+    if not len(values):
+        return _NO_ROWS
+    value = float(values.mean())
+    if low == high:
+        return Estimate(value, reason="it can take only one value")
+    scaled = (values - low) / (high - low)
+    n = _effective_rows(scaled, patients) / inflation
+    mean, mean_square = ((n * np.mean(scaled**power) + 0.5) / (n + 1) for power in (1, 2))
+    concentration = (n + 2) * mean * (1 - mean) / (mean_square - mean**2) - 1
+    ends = betaincinv(concentration * mean, concentration * (1 - mean), [TAIL, 1 - TAIL])
+    lower, upper = (low + (high - low) * ends).tolist()
+    return Estimate(value, min(lower, value), max(upper, value))
+
+
+def cross_validated_auc(
+    truth: np.ndarray,
+    scores: np.ndarray,
+    rows: np.ndarray,
+    folds: np.ndarray,
+    groups: np.ndarray | None = None,
+    *,
+    inflation: float = 1.0,
+) -> Estimate:
+    """The mean over folds of each fold's macro AUC, with an interval after LeDell et al. (2015).
+
+    ``truth`` and ``scores`` are predictions x columns. For each prediction, ``rows`` gives its row
+    of the table (which indexes ``groups``) and ``folds`` tells its repeat and fold from all others.
+    A column with one class in a fold is left out of that fold.
+
+    Placements are centred on the mean of all folds, not on their own fold's AUC, which would hide
+    all the spread between cases where a fold holds only one.
+    """
+    truth = np.asarray(truth, bool)
+    placed, shares, fold_aucs = np.zeros(truth.shape), np.zeros(truth.shape), []
+    order = np.argsort(folds, kind="stable")
+    for fold in np.split(order, np.unique(folds[order], return_index=True)[1][1:]):
+        columns = [c for c in range(truth.shape[1]) if has_both_classes(truth[fold, c])]
+        for column in columns:
+            placed[fold, column] = placements(truth[fold, column], scores[fold, column])
+            shares[fold, column] = class_shares(truth[fold, column]) / len(columns)
+        if columns:
+            fold_aucs.append(np.mean([placed[fold[truth[fold, c]], c].mean() for c in columns]))
+    if not fold_aucs:
+        return Estimate(None, reason="no fold holds patients of both classes")
+    patients = as_patients(rows if groups is None else groups[rows], len(rows))
+    variance, n_smaller = auc_variance(truth, placed, shares / len(fold_aucs), patients)
+    return auc_interval(float(np.mean(fold_aucs)), variance, n_smaller, inflation=inflation)
+
+
+def _known(values: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    values = np.asarray(values, np.float64)
+    known = ~np.isnan(values)
+    values = values[known]
+    return values, as_patients(None if groups is None else groups[known], len(values))
+
+
+def _effective_rows(values: np.ndarray, patients: np.ndarray) -> float:
+    """How many independent rows would tell as much about the mean of values in [0, 1].
+
+    The design effect lies between 1 and its value if each patient's rows were copies. A few
+    errors say little about it, so it starts from one error's worth of evidence for the worst.
+    """
+    sizes = np.bincount(patients)
+    if len(sizes) == 1:
+        return 1.0
+    worst = sizes @ sizes / len(values)
+    deviations = values - values.mean()
+    totals = np.bincount(patients, deviations)
+    between = totals @ totals * len(sizes) / (len(sizes) - 1)
+    design_effect = (between + worst) / (deviations @ deviations + 1)
+    return float(len(values) / min(max(design_effect, 1), worst))

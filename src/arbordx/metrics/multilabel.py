@@ -1,0 +1,116 @@
+"""Metrics for several labels a patient. Every argument is a matrix of rows x labels.
+
+A row's highest score has rank 1, and tied labels all take the worst of their ranks. A row with no
+label or with every label cannot be ranked wrongly, so the four ranking metrics leave it out. A
+metric with nothing to measure is NaN.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import rankdata
+
+from arbordx.metrics.checks import as_flags, check_same_shape, truth_and_scores
+from arbordx.metrics.roc import auc
+
+
+def hamming_loss(truth: ArrayLike, decisions: ArrayLike) -> float:
+    """The share of wrong decisions, over all rows and labels. Lower is better."""
+    return _mean(_row_hamming_loss(truth, decisions))
+
+
+def one_error(truth: ArrayLike, scores: ArrayLike) -> float:
+    """The share of rows whose top label is false. Lower is better.
+
+    Where labels tie for the top, a row counts as the share of them that are false, so the order of
+    the labels does not matter.
+    """
+    return _mean(_row_rankings(truth, scores)["one_error"])
+
+
+def coverage(truth: ArrayLike, scores: ArrayLike) -> float:
+    """The mean steps down from the top label that reach every true one. Lower is better.
+
+    This is scikit-learn's ``coverage_error`` minus 1.
+    """
+    return _mean(_row_rankings(truth, scores)["coverage"])
+
+
+def ranking_loss(truth: ArrayLike, scores: ArrayLike) -> float:
+    """The mean share of (true, false) label pairs in the wrong order or tied. Lower is better."""
+    return _mean(_row_rankings(truth, scores)["ranking_loss"])
+
+
+def average_precision(truth: ArrayLike, scores: ArrayLike) -> float:
+    """The mean share of true labels among those at or above a true label. Higher is better."""
+    return _mean(_row_rankings(truth, scores)["average_precision"])
+
+
+def macro_auc(truth: ArrayLike, scores: ArrayLike) -> float:
+    """The mean AUC of the labels, leaving out those with one class only. Higher is better."""
+    truth, scores = truth_and_scores(truth, scores, ndim=2)
+    return _mean(np.array([auc(*label) for label in zip(truth.T, scores.T, strict=True)]))
+
+
+def label_accuracy(truth: ArrayLike, decisions: ArrayLike) -> np.ndarray:
+    """For each label, the share of rows decided rightly."""
+    truth, correct = _truth_and_correct(truth, decisions)
+    return _share(correct, np.ones_like(truth), axis=0)
+
+
+def label_sensitivity(truth: ArrayLike, decisions: ArrayLike) -> np.ndarray:
+    """For each label, the share of rows with it that are given it; NaN if no row has it."""
+    truth, correct = _truth_and_correct(truth, decisions)
+    return _share(correct, truth, axis=0)
+
+
+def label_specificity(truth: ArrayLike, decisions: ArrayLike) -> np.ndarray:
+    """For each label, the share of rows without it that are not given it; NaN if all have it."""
+    truth, correct = _truth_and_correct(truth, decisions)
+    return _share(correct, ~truth, axis=0)
+
+
+def row_losses(truth: ArrayLike, scores: ArrayLike, decisions: ArrayLike) -> dict[str, np.ndarray]:
+    """Each row's value of the five metrics that are means over rows; NaN where it is left out.
+
+    Coverage lies between 0 and the number of labels minus 1, and the others between 0 and 1.
+    """
+    return {"hamming_loss": _row_hamming_loss(truth, decisions), **_row_rankings(truth, scores)}
+
+
+def _row_hamming_loss(truth: ArrayLike, decisions: ArrayLike) -> np.ndarray:
+    truth, correct = _truth_and_correct(truth, decisions)
+    return _share(~correct, np.ones_like(truth), axis=1)
+
+
+def _row_rankings(truth: ArrayLike, scores: ArrayLike) -> dict[str, np.ndarray]:
+    truth, scores = truth_and_scores(truth, scores, ndim=2)
+    n_true, n_false = truth.sum(axis=1), (~truth).sum(axis=1)
+    ranks = rankdata(-scores, "max", axis=1)
+    ranks_among_true = rankdata(np.where(truth, -scores, np.inf), "max", axis=1)
+    is_top = scores == scores.max(axis=1, keepdims=True, initial=-np.inf)
+    by_row = {
+        "one_error": _share(~truth, is_top, axis=1),
+        "coverage": ranks.max(axis=1, where=truth, initial=1) - 1,
+        "ranking_loss": _share(ranks - ranks_among_true, truth, axis=1) / np.maximum(n_false, 1),
+        "average_precision": _share(ranks_among_true / ranks, truth, axis=1),
+    }
+    rankable = (n_true > 0) & (n_false > 0)
+    return {name: np.where(rankable, values, np.nan) for name, values in by_row.items()}
+
+
+def _truth_and_correct(truth: ArrayLike, decisions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    truth, decisions = as_flags(truth, "truth", ndim=2), as_flags(decisions, "decisions", ndim=2)
+    check_same_shape(truth=truth, decisions=decisions)
+    return truth, truth == decisions
+
+
+def _share(values: np.ndarray, among: np.ndarray, axis: int) -> np.ndarray:
+    counts = among.sum(axis=axis)
+    return values.sum(axis=axis, where=among) / np.where(counts > 0, counts, np.nan)
+
+
+def _mean(values: np.ndarray) -> float:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else math.nan

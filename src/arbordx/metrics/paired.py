@@ -1,0 +1,99 @@
+"""Two-sided tests of whether two models differ on the same folds or the same patients."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import bdtr, stdtr
+
+from arbordx.errors import InputError
+from arbordx.metrics.checks import (
+    as_flags,
+    as_numbers,
+    as_patients,
+    as_probabilities,
+    check_same_shape,
+)
+from arbordx.metrics.estimate import PairedTest
+
+_ROUNDING = 1e-12  # Metrics that differ by less are equal.
+
+
+def corrected_t_test(differences: ArrayLike, test_share_over_train: float) -> PairedTest:
+    """Nadeau and Bengio's (2003) t-test, which allows for folds sharing their training rows.
+
+    ``differences`` holds one model's metric minus the other's for every fold of every repeat; NaN
+    folds are left out. ``test_share_over_train`` is held-out rows over training rows: 1/9 for ten
+    folds. If every fold shows the same difference there is no t, and the sign test gives p.
+    """
+    if not 0 <= test_share_over_train < math.inf:
+        raise InputError(
+            "test_share_over_train is held-out rows over training rows, such as 1/9 for ten "
+            f"folds; it cannot be {test_share_over_train}."
+        )
+    return _t_test(differences, None, test_share_over_train, "folds")
+
+
+def plain_t_test(differences: ArrayLike) -> PairedTest:
+    """The paired t-test over folds. It takes them for independent, and so claims too much."""
+    return corrected_t_test(differences, 0.0)
+
+
+def paired_mean_test(row_differences: ArrayLike, groups: ArrayLike | None = None) -> PairedTest:
+    """The t-test of a mean difference over held-out rows, with the patient as the unit."""
+    return _t_test(row_differences, groups, 0.0, "patients")
+
+
+def mcnemar_test(correct_a: ArrayLike, correct_b: ArrayLike) -> PairedTest:
+    """McNemar's exact test, from whether each model got each held-out patient right.
+
+    The difference is in accuracy. The statistic is the number of patients that only the first
+    model got right, minus the number that only the second did.
+    """
+    a, b = as_flags(correct_a, "correct_a"), as_flags(correct_b, "correct_b")
+    check_same_shape(correct_a=a, correct_b=b)
+    if not len(a):
+        return PairedTest(math.nan, math.nan, math.nan, "there are no patients to compare on")
+    wins, losses = int((a & ~b).sum()), int((b & ~a).sum())
+    return PairedTest((wins - losses) / len(a), float(wins - losses), _sign_test(wins, losses))
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm's adjustment for several tests, in the order given. NaN stays NaN and is not counted."""
+    p_values = as_probabilities(p_values, "p_values", nan=True)
+    n_tests = np.count_nonzero(~np.isnan(p_values))
+    rising = np.argsort(p_values)[:n_tests]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[rising] = np.maximum.accumulate(p_values[rising] * np.arange(n_tests, 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def unanimous_test(difference: float, n_units: int) -> PairedTest:
+    """For units that all show one difference. Dividing by their spread would claim certainty."""
+    if abs(difference) < _ROUNDING:
+        return PairedTest(0.0, 0.0, 1.0)
+    reason = "the difference does not vary, so the p-value is that of the sign test"
+    return PairedTest(difference, math.nan, _sign_test(n_units, 0), reason)
+
+
+def _sign_test(wins: int, losses: int) -> float:
+    return min(2 * float(bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)
+
+
+def _t_test(
+    differences: ArrayLike, groups: ArrayLike | None, overlap: float, units: str
+) -> PairedTest:
+    differences = as_numbers(differences, "differences", nan=True)
+    known = ~np.isnan(differences)
+    _, unit_of_row = np.unique(as_patients(groups, len(known))[known], return_inverse=True)
+    differences = differences[known]
+    mean = float(differences.mean()) if len(differences) else math.nan
+    totals = np.bincount(unit_of_row, differences - mean)
+    n_units = len(totals)
+    if n_units < 2:
+        return PairedTest(mean, math.nan, math.nan, f"a test needs at least two {units}")
+    variance = totals @ totals / len(differences) ** 2 * n_units / (n_units - 1)
+    if math.sqrt(variance) < _ROUNDING:
+        return unanimous_test(mean, n_units)
+    t = mean / math.sqrt(variance * (1 + n_units * overlap))
+    return PairedTest(mean, t, float(2 * stdtr(n_units - 1, -abs(t))))

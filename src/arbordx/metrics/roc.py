@@ -1,0 +1,135 @@
+"""The ROC curve and the area under it, with DeLong's interval and paired test."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit, ndtr
+
+from arbordx.errors import unknown_name
+from arbordx.metrics.checks import as_patients, truth_and_scores
+from arbordx.metrics.estimate import Estimate, PairedTest, Z
+from arbordx.metrics.influence import NO_VARIANCE, auc_variance, class_shares
+from arbordx.metrics.paired import unanimous_test
+from arbordx.metrics.wilson import wilson
+
+Scale = Literal["logit", "plain"]
+
+_ONE_CLASS = "an AUC needs patients of both classes"
+_ONE_PATIENT = "the uncertainty of an AUC needs at least two patients of each class"
+
+
+def auc(truth: ArrayLike, scores: ArrayLike) -> float:
+    """The chance that a case (truth 1) scores above a control (truth 0). A tie counts half.
+
+    A score that runs the wrong way gives less than 0.5. With one class only, the result is NaN.
+    """
+    truth, scores = truth_and_scores(truth, scores)
+    if not has_both_classes(truth):
+        return math.nan
+    return float(_share_below(scores[~truth], scores[truth]).mean())
+
+
+def roc_points(truth: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """False and true positive rates from (0, 0) to (1, 1), and the thresholds that give them.
+
+    A score at or above a threshold is positive. The rate of a class without rows is NaN.
+    """
+    truth, scores = truth_and_scores(truth, scores)
+    thresholds = np.append(np.inf, np.unique(scores)[::-1])
+    fpr, tpr = (
+        count_at_least(own, thresholds) / (len(own) or math.nan)
+        for own in (scores[~truth], scores[truth])
+    )
+    return fpr, tpr, thresholds
+
+
+def placements(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For a case, the share of controls below it; for a control, the share of cases above it.
+
+    The mean over either class is the AUC. With one class only, all are NaN.
+    """
+    placed = np.full(len(truth), np.nan)
+    if has_both_classes(truth):
+        cases, controls = scores[truth], scores[~truth]
+        placed[truth] = _share_below(controls, cases)
+        placed[~truth] = 1 - _share_below(cases, controls)
+    return placed
+
+
+def delong_auc(
+    truth: ArrayLike, scores: ArrayLike, *, groups: ArrayLike | None = None, scale: Scale = "logit"
+) -> Estimate:
+    """The AUC with DeLong's 95% interval.
+
+    Rows with one value of ``groups`` are one patient (Obuchowski 1997). The ``"logit"`` scale
+    covers better near 1; ``"plain"`` is the symmetric interval that pROC prints. Where DeLong's
+    variance is zero, as under perfect separation, the largest possible variance is used instead.
+    """
+    if scale not in ("logit", "plain"):
+        raise unknown_name("scale", str(scale), ("logit", "plain"))
+    truth, scores = truth_and_scores(truth, scores)
+    patients = as_patients(groups, len(truth))
+    if not has_both_classes(truth):
+        return Estimate(None, reason=_ONE_CLASS)
+    placed = placements(truth, scores)
+    variance, n_smaller = _variance(truth, placed, patients)
+    return auc_interval(float(placed[truth].mean()), variance, n_smaller, scale=scale)
+
+
+def delong_test(
+    truth: ArrayLike, scores_a: ArrayLike, scores_b: ArrayLike, *, groups: ArrayLike | None = None
+) -> PairedTest:
+    """DeLong's test that two scores of the same rows have one AUC. The statistic is z.
+
+    Rows with one value of ``groups`` are one patient.
+    """
+    truth, scores_a = truth_and_scores(truth, scores_a)
+    truth, scores_b = truth_and_scores(truth, scores_b)
+    patients = as_patients(groups, len(truth))
+    if not has_both_classes(truth):
+        return PairedTest(math.nan, math.nan, math.nan, _ONE_CLASS)
+    gains = placements(truth, scores_a) - placements(truth, scores_b)
+    difference = float(gains[truth].mean())
+    variance, n_smaller = _variance(truth, gains, patients)
+    if n_smaller < 2:
+        return PairedTest(difference, math.nan, math.nan, _ONE_PATIENT)
+    if variance < NO_VARIANCE:
+        return unanimous_test(difference, n_smaller)
+    z = difference / math.sqrt(variance)
+    return PairedTest(difference, z, float(2 * ndtr(-abs(z))))
+
+
+def auc_interval(
+    value: float, variance: float, n_smaller: int, *, scale: Scale = "logit", inflation: float = 1.0
+) -> Estimate:
+    """The interval for an AUC whose smaller class has ``n_smaller`` patients."""
+    if n_smaller < 2:
+        return Estimate(value, reason=_ONE_PATIENT)
+    if variance < NO_VARIANCE or not 0 < value < 1:
+        # No AUC varies more than a proportion of the smaller class (Birnbaum and Klose 1957).
+        return wilson(value, n_smaller / inflation)
+    margin = Z * math.sqrt(variance * inflation)
+    if scale == "plain":
+        return Estimate(value, max(value - margin, 0.0), min(value + margin, 1.0))
+    margin /= value * (1 - value)
+    return Estimate(value, float(expit(logit(value) - margin)), float(expit(logit(value) + margin)))
+
+
+def has_both_classes(truth: np.ndarray) -> bool:
+    return bool(0 < np.count_nonzero(truth) < len(truth))
+
+
+def count_at_least(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    return len(scores) - np.sort(scores).searchsorted(thresholds)
+
+
+def _share_below(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    others = np.sort(others)
+    twice_below = others.searchsorted(scores, "left") + others.searchsorted(scores, "right")
+    return twice_below / (2 * len(others))
+
+
+def _variance(truth: np.ndarray, placed: np.ndarray, patients: np.ndarray) -> tuple[float, int]:
+    return auc_variance(truth[:, None], placed[:, None], class_shares(truth)[:, None], patients)

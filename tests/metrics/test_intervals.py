@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+from scipy.special import expit, ndtr
+from sklearn.metrics import roc_auc_score
+from statsmodels.stats.proportion import proportion_confint
+
+from arbordx.metrics import delong_auc
+from arbordx.metrics.intervals import bounded_mean, cross_validated_auc, proportion
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+MEANS = pytest.mark.parametrize("mean", [proportion, bounded_mean])
+
+
+def ends(estimate):
+    return estimate.low, estimate.high
+
+
+def share_covered(truth, study, n_studies=600):
+    random = np.random.default_rng(0)
+    estimates = [study(random) for _ in range(n_studies)]
+    return np.mean([estimate.low <= truth <= estimate.high for estimate in estimates])
+
+
+@pytest.mark.parametrize("successes", [0, 1, 17, 40])
+def test_a_proportion_has_wilsons_interval(successes):
+    expected = proportion_confint(successes, 40, method="wilson")
+    assert ends(proportion(np.arange(40) < successes)) == pytest.approx(expected)
+
+
+def test_a_mean_of_two_values_has_jeffreys_interval():
+    expected = 2 + 5 * np.array(proportion_confint(7, 40, method="jeffreys"))
+    found = bounded_mean(np.where(np.arange(40) < 7, 7, 2), low=2, high=7)
+    assert ends(found) == pytest.approx(expected)
+
+
+def test_averaging_over_repeats_does_not_narrow_a_proportion():
+    assert ends(proportion(np.full(40, 0.75))) == ends(proportion(np.arange(40) < 30))
+
+
+@MEANS
+@pytest.mark.parametrize("successes", [0, 13, 20])
+def test_copies_of_a_patient_add_no_certainty(mean, successes):
+    values, thrice = np.arange(20) < successes, np.tile(np.arange(20), 3)
+    assert ends(mean(values[thrice], thrice)) == pytest.approx(ends(mean(values)))
+
+
+@MEANS
+def test_the_rows_of_a_single_patient_count_once(mean):
+    assert ends(mean(np.arange(50) % 2, np.zeros(50)))[0] < 0.1
+
+
+@MEANS
+def test_inflation_acts_as_fewer_patients(mean):
+    values = np.arange(20) < 6
+    assert ends(mean(np.tile(values, 2), inflation=2)) == pytest.approx(ends(mean(values)))
+
+
+@MEANS
+def test_nan_rows_are_left_out_and_no_rows_are_undefined(mean):
+    assert mean(np.array([1, np.nan, 0]), np.array([7, 8, 9])) == mean(np.array([1, 0]))
+    assert mean(np.array([np.nan])).value is None
+    assert "no patients" in mean(np.array([])).reason
+
+
+@pytest.mark.parametrize("value", [0, 0.25, 1])
+def test_equal_values_do_not_give_a_zero_width_interval(value):
+    found = bounded_mean(np.full(50, value))
+    assert 0 <= found.low <= found.value == value <= found.high <= 1
+    assert found.high - found.low > 0.02
+
+
+def test_a_proportion_covers_when_a_patients_rows_are_alike():
+    groups = np.repeat(np.arange(60), np.arange(60) % 5 + 1)
+
+    def study(random):
+        return proportion(random.random(len(groups)) < random.beta(2, 0.5, 60)[groups], groups)
+
+    assert 0.92 <= share_covered(0.8, study) <= 0.98
+
+
+def test_a_skewed_brier_score_is_covered():
+    def losses(random, n):
+        risks = expit(random.normal(0, 8, n))
+        return ((random.random(n) < risks) - risks) ** 2
+
+    truth = losses(np.random.default_rng(1), 500_000).mean()
+    assert 0.92 <= share_covered(truth, lambda random: bounded_mean(losses(random, 100))) <= 0.98
+
+
+def sample(seed, n=90, columns=1):
+    random = np.random.default_rng(seed)
+    truth = random.random((n, columns)) < 0.4
+    return truth, random.normal(truth)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(90) // 3])
+def test_one_fold_and_one_column_is_delongs_interval(groups):
+    truth, scores = sample(0)
+    rows = np.random.default_rng(0).permutation(90)
+    found = cross_validated_auc(truth[rows], scores[rows], rows, np.zeros(90), groups)
+    expected = delong_auc(truth[:, 0], scores[:, 0], groups=groups)
+    assert (found.value, *ends(found)) == pytest.approx((expected.value, *ends(expected)))
+
+
+def test_the_value_is_the_mean_of_fold_aucs_without_one_class_columns():
+    (truth, scores), folds = sample(1, columns=3), np.arange(90) % 3
+    truth[folds == 0, 2] = truth[folds == 2] = False
+    expected = [
+        roc_auc_score(truth[folds == 0, :2], scores[folds == 0, :2]),
+        roc_auc_score(truth[folds == 1], scores[folds == 1]),
+    ]
+    found = cross_validated_auc(truth, scores, np.arange(90), folds)
+    assert found.value == pytest.approx(np.mean(expected))
+
+
+def test_neither_repeats_nor_copied_columns_narrow_the_auc_interval():
+    (truth, scores), rows = sample(2), np.arange(90)
+    once = cross_validated_auc(truth, scores, rows, rows % 5)
+    again = np.tile(rows, 4)
+    folds = again % 5 + np.repeat([0, 5, 10, 15], 90)
+    repeated = cross_validated_auc(truth[again], scores[again], again, folds)
+    copied = cross_validated_auc(np.tile(truth, 3), np.tile(scores, 3), rows, rows % 5)
+    assert ends(repeated) == pytest.approx(ends(once))
+    assert ends(copied) == pytest.approx(ends(once), abs=0.002)
+
+
+def test_inflation_multiplies_the_variance_of_the_aucs_log_odds():
+    (truth, scores), rows = sample(3), np.arange(90)
+    plain, wide = (cross_validated_auc(truth, scores, rows, rows % 5, inflation=f) for f in (1, 4))
+    widths = [np.ptp([np.log(end / (1 - end)) for end in ends(found)]) for found in (plain, wide)]
+    assert widths[1] == pytest.approx(2 * widths[0])
+
+
+@pytest.mark.parametrize("cases_per_fold", [1, 2, 7])
+def test_the_auc_is_covered_with_few_cases_in_a_fold(cases_per_fold):
+    rows = np.arange(200)
+    truth = rows[:, None] < 10 * cases_per_fold
+
+    def study(random):
+        return cross_validated_auc(truth, random.normal(truth), rows, rows % 10)
+
+    assert 0.92 <= share_covered(ndtr(1 / np.sqrt(2)), study) <= 0.985
+
+
+def test_perfect_separation_in_every_fold_keeps_a_real_interval():
+    rows = np.arange(100)
+    found = cross_validated_auc(rows[:, None] < 20, -rows[:, None], rows, rows % 10)
+    assert (found.value, *ends(found)) == pytest.approx((1, *ends(proportion(np.ones(20)))))
+
+
+def test_a_label_with_one_case_does_not_lose_the_macro_interval():
+    (truth, scores), rows = sample(4, columns=3), np.arange(90)
+    truth[:, 2] = rows == 0
+    found = cross_validated_auc(truth, scores, rows, rows % 3)
+    assert 0.5 < found.low < found.value < found.high < 1
+
+
+def test_folds_of_one_patient_have_no_auc():
+    found = cross_validated_auc(*sample(5), np.arange(90), np.arange(90))
+    assert found.value is None
+    assert "no fold" in found.reason
