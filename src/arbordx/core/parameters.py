@@ -1,0 +1,42 @@
+"""Parameters that the tree ensembles share, in scikit-learn's spelling."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+
+from arbordx.engine.coding import MOST_BINS
+
+COUNT = Interval(Integral, 1, None, closed="left")
+POSITIVE = Interval(Real, 0, None, closed="neither")
+SHARE = Interval(Real, 0, 1, closed="neither")
+MAX_FEATURES = [
+    COUNT,
+    Interval(RealNotInt, 0, 1, closed="right"),
+    StrOptions({"sqrt", "log2"}),
+    None,
+]
+MAX_BINS = [Interval(Integral, 2, MOST_BINS, closed="both"), StrOptions({"auto"}), None]
+N_JOBS = [COUNT, Interval(Integral, None, -1, closed="right"), None]
+
+# Up to here every cut is tried. Beyond it, quantile bins are much faster and as accurate.
+_MOST_ROWS_WITHOUT_BINS = 5_000
+_AUTOMATIC_BINS = 255
+
+
+def count_features(max_features: Any, n_columns: int) -> int:
+    """How many columns are drawn at a node (mtry)."""
+    if max_features is None:
+        return n_columns
+    if isinstance(max_features, str):
+        count = {"sqrt": math.sqrt, "log2": math.log2}[max_features](n_columns)
+    else:
+        count = max_features if isinstance(max_features, Integral) else max_features * n_columns
+    return min(max(int(count), 1), n_columns)
+
+
+def count_bins(max_bins: int | str | None, n_rows: int) -> int:
+    if isinstance(max_bins, str):
+        return _AUTOMATIC_BINS if n_rows > _MOST_ROWS_WITHOUT_BINS else MOST_BINS
+    return max_bins or MOST_BINS

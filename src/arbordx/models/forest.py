@@ -1,0 +1,167 @@
+"""Breiman's random forest."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from arbordx.core import parameters
+from arbordx.core.estimator import TableClassifier, draw_seed
+from arbordx.core.patients import Patients
+from arbordx.core.table import Table
+from arbordx.engine.bootstrap import Bootstrap, out_of_bag_votes, plan_bootstrap
+from arbordx.engine.coding import code_columns
+from arbordx.engine.grow import Growth, grow_trees
+from arbordx.engine.predict import mean_value
+from arbordx.engine.random import tree_seeds
+from arbordx.engine.threads import thread_count
+from arbordx.engine.tree import Trees
+from arbordx.errors import InputError, listing
+from arbordx.metrics.strength import breiman_bound, vote_shares
+
+
+class RandomForestClassifier(TableClassifier):
+    """Unpruned trees on bootstraps, each with one vote. ``predict_proba`` is the share of votes.
+
+    Parameters
+    ----------
+    n_estimators : the number of trees.
+    criterion : "gini" or "entropy".
+    max_features : columns drawn at each node (mtry): a count, a fraction, "sqrt" or "log2".
+        None takes them all, which is bagging.
+    max_depth, min_samples_split, min_samples_leaf : limits on growth. Sizes count distinct rows.
+    class_bootstrap : None draws from all patients alike. "stratified" keeps each class's size.
+        "balanced" draws as many from each class as the smallest has. A dict gives, for any
+        class, its bootstrap as a multiple of its size.
+    max_bins : numeric columns with more distinct values are cut into this many quantile bins.
+        "auto" is 255 beyond 5,000 rows, and None is the most there can be, 65,535.
+    oob_score : whether to work out the attributes below.
+
+    Attributes
+    ----------
+    oob_decision_function_ : out-of-bag vote shares; NaN for a row that was never out of bag.
+    oob_score_ : out-of-bag accuracy, without such rows.
+    strength_, correlation_, error_bound_ : Breiman's s, rho and rho (1 - s^2) / s^2, from
+        out-of-bag votes; NaN where undefined.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "n_estimators": [parameters.COUNT],
+        "criterion": [StrOptions({"gini", "entropy"})],
+        "max_features": parameters.MAX_FEATURES,
+        "max_depth": [parameters.COUNT, None],
+        "min_samples_split": [Interval(Integral, 2, None, closed="left")],
+        "min_samples_leaf": [parameters.COUNT],
+        "class_bootstrap": [StrOptions({"stratified", "balanced"}), dict, None],
+        "max_bins": parameters.MAX_BINS,
+        "oob_score": ["boolean"],
+        "n_jobs": parameters.N_JOBS,
+        "random_state": ["random_state"],
+    }
+
+    trees_: Trees
+    seed_: int
+    oob_score_: float | None
+    strength_: float | None
+    correlation_: float | None
+    error_bound_: float | None
+
+    def __init__(
+        self,
+        n_estimators: int = 201,
+        *,
+        criterion: str = "gini",
+        max_features: int | float | str | None = "sqrt",
+        max_depth: int | None = None,
+        min_samples_split: int = 2,
+        min_samples_leaf: int = 1,
+        class_bootstrap: str | dict[Any, float] | None = None,
+        max_bins: int | str | None = "auto",
+        oob_score: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.criterion = criterion
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.class_bootstrap = class_bootstrap
+        self.max_bins = max_bins
+        self.oob_score = oob_score
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, patients: Patients) -> None:
+        table, n_jobs = patients.table, thread_count(self.n_jobs)
+        self.seed_ = draw_seed(self.random_state)
+        growth = Growth(
+            entropy=self.criterion == "entropy",
+            max_features=parameters.count_features(self.max_features, len(table.schema)),
+            max_depth=min(self.max_depth or len(table), len(table)),
+            min_samples_split=self.min_samples_split,
+            min_samples_leaf=self.min_samples_leaf,
+            vote=True,
+        )
+        max_bins = parameters.count_bins(self.max_bins, len(table))
+        self.trees_ = grow_trees(
+            code_columns(table.values, table.schema.n_categories, max_bins, n_jobs),
+            patients.y,
+            patients.weight,
+            len(patients.classes),
+            growth,
+            tree_seeds(self.seed_, self.n_estimators),
+            self._bootstrap(patients),
+            n_jobs,
+        )
+        self.oob_score_ = self.strength_ = self.correlation_ = self.error_bound_ = None
+        if self.oob_score:
+            self._measure(self._out_of_bag_votes(patients), patients)
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        return mean_value(self.trees_, table.values, thread_count(self.n_jobs))
+
+    def _fit_out_of_bag(self, patients: Patients) -> np.ndarray:
+        self._fit_patients(patients)
+        if self.oob_score:
+            return self.oob_decision_function_
+        return vote_shares(self._out_of_bag_votes(patients), len(patients.classes))
+
+    def _out_of_bag_votes(self, patients: Patients) -> np.ndarray:
+        """trees x rows, for the very ``patients`` that the forest was fitted to."""
+        seeds, n_jobs = tree_seeds(self.seed_, self.n_estimators), thread_count(self.n_jobs)
+        bootstrap = self._bootstrap(patients)
+        return out_of_bag_votes(self.trees_, patients.table.values, bootstrap, seeds, n_jobs)
+
+    def _measure(self, votes: np.ndarray, patients: Patients) -> None:
+        n_classes = len(patients.classes)
+        shares = self.oob_decision_function_ = vote_shares(votes, n_classes)
+        voted = ~np.isnan(shares[:, 0])
+        right = shares[voted].argmax(axis=1) == patients.y[voted]
+        weight = patients.weight[voted]
+        self.oob_score_ = float(np.average(right, weights=weight)) if voted.any() else np.nan
+        bound = breiman_bound(votes, patients.y, n_classes)
+        self.strength_, self.correlation_, self.error_bound_ = bound
+
+    def _bootstrap(self, patients: Patients) -> Bootstrap:
+        if self.class_bootstrap is None:
+            return plan_bootstrap(np.zeros_like(patients.y), patients.groups)
+        plan = plan_bootstrap(patients.y, patients.groups)
+        sizes = plan.stratum_sizes
+        if self.class_bootstrap == "balanced":
+            return plan._replace(draws=np.minimum(sizes, sizes[sizes > 0].min()))
+        if isinstance(self.class_bootstrap, dict):
+            multiples = _multiples(self.class_bootstrap, patients.classes.tolist())
+            return plan._replace(draws=np.ceil(sizes * multiples[: len(sizes)]).astype(np.int64))
+        return plan
+
+
+def _multiples(by_class: dict[Any, float], classes: list[Any]) -> np.ndarray:
+    multiples = np.array([by_class.get(label, 1.0) for label in classes], float)
+    if set(by_class) - set(classes) or not np.all((multiples > 0) & (multiples <= 100)):
+        raise InputError(
+            f"class_bootstrap must map classes ({listing(classes)}) to numbers above 0, up to 100."
+        )
+    return multiples
