@@ -1,0 +1,220 @@
+"""Picking a few columns out of thousands, each judged on its own."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from arbordx.core.encoding import apply_schema
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.folds import count_patients
+from arbordx.core.patients import Patients, prepare_patients
+from arbordx.core.table import Schema, Table
+from arbordx.errors import InputError, listing, unknown_name
+from arbordx.models.criteria import CRITERIA, RANK_CRITERIA, score_columns, unit_vectors
+
+# A score rests on a handful of patients if they are at most this many and this share of all.
+_HANDFUL = 10
+_HANDFUL_SHARE = 0.05
+
+
+class FeatureRanker(SelectorMixin, BaseEstimator):
+    """Keep the ``k`` columns that best tell the classes apart.
+
+    Put it inside whatever is cross-validated: columns picked on all rows make noise look like
+    signal. Scores do not depend on units, and use the rows where a column is known. With more
+    than two classes, or several labels, a column gets its best score for one against the rest; a
+    categorical column gets that of its best category against the others.
+
+    Parameters
+    ----------
+    criterion : {"ttest", "kl", "chernoff", "roc", "wilcoxon"}
+        Welch's t, the symmetric Kullback-Leibler divergence or Bhattacharyya distance of two
+        normal curves, the AUC's distance from 1/2, or the rank-sum z.
+    k : int
+        How many columns to keep, ``always_keep`` included; fewer if fewer columns vary.
+    redundancy : float from 0 to 1
+        Columns are picked one by one, by score x (1 - ``redundancy`` x the largest absolute
+        correlation with a column already picked).
+    shrinkage : float from 0 to 1
+        Moves each class's variance this far towards the pooled one, so that a column cannot win
+        just by being nearly constant in one class. It has no effect on "roc" and "wilcoxon".
+    always_keep : sequence of column names or positions
+        Picked first, whatever they score.
+
+    Attributes
+    ----------
+    scores_ : array
+        Each column's score: finite, higher is better, and 0 for a constant column.
+    selected_ : array
+        The positions of the kept columns, in the order picked. ``transform`` keeps table order.
+    warnings_ : tuple of str
+        Says so if picked columns owe their scores to a handful of patients.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "criterion": [StrOptions(set(CRITERIA))],
+        "k": [Interval(Integral, 1, None, closed="left")],
+        "redundancy": [Interval(Real, 0, 1, closed="both")],
+        "shrinkage": [Interval(Real, 0, 1, closed="both")],
+        "always_keep": ["array-like", str],
+    }
+
+    schema_: Schema
+    scores_: np.ndarray
+    selected_: np.ndarray
+    warnings_: tuple[str, ...]
+
+    n_features_in_ = TableClassifier.n_features_in_
+    feature_names_in_ = TableClassifier.feature_names_in_
+
+    def __init__(
+        self,
+        criterion: str = "ttest",
+        k: int = 15,
+        redundancy: float = 0.0,
+        shrinkage: float = 0.0,
+        always_keep: Sequence[str | int] = (),
+    ) -> None:
+        self.criterion = criterion
+        self.k = k
+        self.redundancy = redundancy
+        self.shrinkage = shrinkage
+        self.always_keep = always_keep
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Score and pick columns.
+
+        A row of weight 2 counts as two rows; weights that average under 1 are scaled to average 1.
+        Rows with one value of ``groups`` count as one patient in ``warnings_``.
+        """
+        self._fit_patients(prepare_patients(X, y, sample_weight, groups, multilabel=True))
+        for message in self.warnings_:
+            warnings.warn(message, UserWarning, stacklevel=2)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The kept columns. A data frame stays one, so that names and categories survive."""
+        if not isinstance(X, pd.DataFrame):
+            return super().transform(X)
+        kept = self.get_support(indices=True)
+        if self.schema_.named and X.columns.inferred_type == "string":
+            schema = self.schema_.select(kept)
+            apply_schema(X, schema, type(self).__name__)  # Refuses what a model would refuse.
+            return X[list(schema.names)]
+        apply_schema(X, self.schema_, type(self).__name__)
+        return X.iloc[:, kept]
+
+    def _fit_patients(self, patients: Patients) -> Self:
+        self._validate_params()
+        forced = _positions(self.always_keep, patients.table.schema)
+        members = patients.indicators()
+        if not patients.multilabel and len(patients.classes) == 2:
+            members = members[:, 1:]  # The other class would give the same scores.
+        weight = patients.weight / min(patients.weight.mean(), 1)
+        values = self._categories_as_numbers(patients.table, members, weight)
+        scores = score_columns(values, members, weight, self.criterion, self.shrinkage)
+        self.schema_ = patients.table.schema
+        self.scores_ = scores.max(axis=0)
+        self.selected_ = np.array(self._pick(values, weight, forced), np.int64)
+        winners = self.selected_[len(forced) :]
+        sparse = [
+            column
+            for column in winners[self.scores_[winners] > 0]
+            if _rests_on_few(values[:, column], members[:, scores[:, column].argmax()], patients)
+        ]
+        self.warnings_ = (self._sparse_warning(sparse),) if sparse else ()
+        return self
+
+    def _categories_as_numbers(
+        self, table: Table, members: np.ndarray, weight: np.ndarray
+    ) -> np.ndarray:
+        """The table, with each categorical column as 0 or 1 for its best-scoring category."""
+        several = np.flatnonzero(table.schema.n_categories > 2)
+        values = table.values.copy() if len(several) else table.values
+        for column in several:
+            cells = values[:, [column]]
+            flags = np.where(np.isnan(cells), np.nan, cells == np.unique(cells))
+            scores = score_columns(flags, members, weight, self.criterion, self.shrinkage)
+            values[:, column] = flags[:, _first_best(scores.max(axis=0))]
+        return values
+
+    def _pick(self, values: np.ndarray, weight: np.ndarray, forced: list[int]) -> list[int]:
+        is_open = np.fmin.reduce(values) < np.fmax.reduce(values)
+        vectors = unit_vectors(values, weight) if self.redundancy else None
+        likeness = np.zeros(len(is_open))
+        picked: list[int] = []
+        while len(picked) < len(forced) or (len(picked) < self.k and is_open.any()):
+            if len(picked) < len(forced):
+                column = forced[len(picked)]
+            else:
+                merit = self.scores_ * (1 - self.redundancy * likeness)
+                column = _first_best(np.where(is_open, merit, -np.inf))
+            picked.append(column)
+            is_open[column] = False
+            if vectors is not None:
+                likeness = np.maximum(likeness, np.abs(vectors[:, column] @ vectors).round(12))
+        return picked or [0]  # Even where nothing varies, the model that follows needs a column.
+
+    def _sparse_warning(self, sparse: list[int]) -> str:
+        names = listing([self.schema_.names[column] for column in sparse], most=3)
+        remedy = "" if self.criterion in RANK_CRITERIA else " Try the 'wilcoxon' criterion."
+        return (
+            f"Sparse winners: for {len(sparse)} of the {len(self.selected_)} picked features "
+            f"({names}) the score rests on a handful of patients, and may not hold in new "
+            f"ones.{remedy}"
+        )
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return np.isin(np.arange(len(self.schema_)), self.selected_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _positions(columns: Sequence[str | int], schema: Schema) -> list[int]:
+    positions = []
+    for column in [columns] if isinstance(columns, str) else columns:
+        if isinstance(column, str):
+            if column not in schema.names:
+                raise unknown_name("column", column, schema.names)
+            positions.append(schema.names.index(column))
+        elif np.issubdtype(type(column), np.integer) and 0 <= column < len(schema):
+            positions.append(int(column))
+        else:
+            raise InputError(
+                f"always_keep holds {column}. Give column names, or positions from 0 to "
+                f"{len(schema) - 1}."
+            )
+    return list(dict.fromkeys(positions))
+
+
+def _first_best(scores: np.ndarray) -> int:
+    """Rounding, which changes with a column's units, must not break a tie."""
+    best = scores.max()
+    return int((scores >= best - 1e-9 * abs(best) - 1e-12).argmax())
+
+
+def _rests_on_few(cells: np.ndarray, member: np.ndarray, patients: Patients) -> bool:
+    """Whether few patients differ from the commonest value, or have a value on one side."""
+    known = ~np.isnan(cells)
+    distinct, counts = np.unique(cells[known], return_counts=True)
+    unusual = cells != distinct[counts.argmax()]
+    groups = np.arange(len(patients)) if patients.groups is None else patients.groups
+    fewest = min(
+        len(np.unique(groups[known & rows])) for rows in (unusual, member == 1, member == 0)
+    )
+    return fewest <= min(_HANDFUL, _HANDFUL_SHARE * count_patients(patients))
