@@ -1,0 +1,36 @@
+"""Changes that make a binary tree plainer to read, and that move no training row."""
+
+import numpy as np
+
+from arbordx.engine.predict import find_leaves
+from arbordx.engine.tree import CUT, LEAF, Trees, single_tree
+
+_DIGITS = 12
+
+
+def tidy(tree: Trees, X: np.ndarray) -> Trees:
+    """``tree`` with short cuts, and no remarkable way for missing values that ``X`` never had."""
+    tidied = single_tree(tree.nodes.copy(), tree.values, tree.routes)
+    _send_missing_to_larger(tidied.nodes, never_missing=~np.isnan(X).any(axis=0))
+    _shorten_cuts(tidied, X)
+    return tidied
+
+
+def _send_missing_to_larger(nodes: np.ndarray, never_missing: np.ndarray) -> None:
+    """The grower went by weights that included costs; a reader goes by the counts."""
+    free = np.flatnonzero((nodes["kind"] != LEAF) & never_missing[nodes["feature"]])
+    left = nodes["first_child"][free]
+    nodes["missing_branch"][free] = nodes["weight"][left + 1] > nodes["weight"][left]
+
+
+def _shorten_cuts(tree: Trees, X: np.ndarray) -> None:
+    """16.794999999999998 becomes 16.795, unless a row's way depends on the difference."""
+    nodes = tree.nodes
+    before, exact = find_leaves(tree, X)[0], nodes["cut"].copy()
+    tests = np.flatnonzero(nodes["kind"] == CUT)
+    nodes["cut"][tests] = [float(f"{cut:.{_DIGITS}g}") for cut in exact[tests].tolist()]
+    moved = X[find_leaves(tree, X)[0] != before]
+    for test in tests if len(moved) else ():
+        values = moved[:, nodes["feature"][test]]
+        if ((values <= exact[test]) != (values <= nodes["cut"][test])).any():
+            nodes["cut"][test] = exact[test]

@@ -1,0 +1,90 @@
+"""CART's weakest-link sequence (Breiman et al. 1984): the best subtree for every price of a leaf.
+
+alpha    The price of a leaf. A subtree's worth is the cost of its errors plus alpha for each leaf.
+level    A place in the sequence. Level 0 is the smallest subtree that costs no more than the full
+         tree; the last level is the root alone.
+"""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+
+from arbordx.engine.shape import parents
+from arbordx.engine.tree import LEAF
+
+# Costs are per row, so those nearer than this differ by rounding alone.
+EQUAL_COST = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class WeakestLinks:
+    alphas: np.ndarray  # For each level, the lowest alpha at which it is the best.
+    leaf_from: np.ndarray  # For each node, the first level at which it has no children,
+    gone_from: np.ndarray  # and the first at which it is no longer in the tree.
+
+    def level_at(self, alpha: np.ndarray | float) -> np.ndarray:
+        return np.searchsorted(self.alphas, alpha + EQUAL_COST, side="right") - 1
+
+    def typical_alphas(self) -> np.ndarray:
+        """For each level, the geometric mean of the range of alphas in which it is the best."""
+        return np.append(np.sqrt(self.alphas[:-1] * self.alphas[1:]), np.inf)
+
+    def totals(self, amounts: np.ndarray) -> np.ndarray:
+        """For each level, the sum over its leaves of the nodes' non-negative ``amounts``."""
+        length = len(self.alphas) + 1
+        joining = np.bincount(self.leaf_from, amounts, length)
+        leaving = np.bincount(self.gone_from, amounts, length)
+        return np.maximum(np.cumsum(joining - leaving)[:-1], 0)
+
+
+def weakest_links(nodes: np.ndarray, costs: np.ndarray) -> WeakestLinks:
+    """The sequence of a binary tree, given each node's cost if it were a leaf."""
+    parent = parents(nodes)
+    inner = np.flatnonzero(nodes["kind"] != LEAF)
+    left = nodes["first_child"][inner]
+    savings = costs[inner] - costs[left] - costs[left + 1]
+    alpha = np.zeros(len(nodes))
+    alpha[inner] = _collapse_prices(savings, np.searchsorted(inner, parent[inner]))
+
+    in_order = np.sort(alpha)
+    alphas = np.append(0.0, in_order[1:][np.diff(in_order) > EQUAL_COST])
+    leaf_from = np.searchsorted(alphas, alpha, side="right") - 1
+    gone_from = leaf_from[parent]
+    gone_from[0] = len(alphas)
+    return WeakestLinks(alphas, leaf_from, gone_from)
+
+
+def _collapse_prices(savings: np.ndarray, parent: np.ndarray) -> list[float]:
+    """For each split, the alpha at which it goes; the splits form a tree with its root first.
+
+    Splits that go together form a block, whose alpha is its mean saving. The block with the highest
+    mean either hangs from blocks that are settled, and is settled too, or would outlive the block
+    above it, which it cannot, and so joins that block. This takes n log n steps, where finding one
+    weakest link after another takes n squared.
+    """
+    above, saved = parent.tolist(), np.maximum(savings, 0).tolist()
+    sizes, tops = [1] * len(above), list(range(len(above)))
+    settled = [False] * len(above)
+
+    def top_of(split: int) -> int:
+        while tops[split] != split:
+            tops[split] = tops[tops[split]]
+            split = tops[split]
+        return split
+
+    queue = [(-saving, split) for split, saving in enumerate(saved)]
+    heapq.heapify(queue)
+    while queue:
+        _, block = heapq.heappop(queue)
+        if tops[block] != block:
+            continue
+        upper = top_of(above[block])
+        if block == 0 or settled[upper]:
+            settled[block] = True
+        else:
+            tops[block] = upper
+            saved[upper] += saved[block]
+            sizes[upper] += sizes[block]
+            heapq.heappush(queue, (-saved[upper] / sizes[upper], upper))
+    return [saved[top] / sizes[top] for top in map(top_of, range(len(above)))]
