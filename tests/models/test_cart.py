@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
-from sklearn_checks import RESAMPLES, assert_passes_checks
+from sklearn_checks import assert_passes_checks
 from tree_tables import mixed_table, stripes
 
 from arbordx.core.folds import fold_splits
@@ -22,7 +22,8 @@ def row_losses(model, X, y, miss_cost):
 
 
 def test_passes_the_estimator_checks():
-    assert_passes_checks(CARTClassifier(n_folds=3), RESAMPLES)
+    exceptions = {"check_sample_weight_equivalence_on_dense_data": "folds and sizes count rows"}
+    assert_passes_checks(CARTClassifier(n_folds=3), exceptions)
 
 
 def test_the_sequence_on_wdbc_is_rparts_up_to_seven_leaves(wdbc):
@@ -106,6 +107,16 @@ def test_keeps_the_smallest_tree_at_the_minimum_or_within_one_standard_error(wdb
     bar = error.min() + path.cv_standard_error[path.chosen]
     smaller = CARTClassifier(pruning="one_se", random_state=seed).fit(*wdbc).pruning_path_.chosen
     assert error[smaller] <= bar < error[smaller + 1 :].min()
+
+
+@pytest.mark.parametrize("scale, shift", [(0.1, 0), (2.54, 0), (1.8, 32), (1e-9, 0)])
+def test_units_do_not_change_the_cross_validated_errors(scale, shift):
+    random = np.random.default_rng(0)
+    X = random.integers(0, 60, (200, 3))
+    y = X.sum(axis=1) + random.normal(0, 20, 200) > 90
+    model = CARTClassifier(min_samples_split=2, random_state=0)
+    errors = model.fit(X, y).pruning_path_.cv_error
+    assert (model.fit(X * scale + shift, y).pruning_path_.cv_error == errors).all()
 
 
 def test_a_patients_rows_stay_in_one_fold():

@@ -1,11 +1,30 @@
-"""Changes that make a binary tree plainer to read, and that move no training row."""
+"""Changes that make a binary tree plainer, and that move no training row."""
 
 import numpy as np
 
+from arbordx.engine.coding import CodedColumns
 from arbordx.engine.predict import find_leaves
 from arbordx.engine.tree import CUT, LEAF, Trees, single_tree
 
 _DIGITS = 12
+_ROUNDING = 1e-6  # As a share of the gap between two neighbouring values.
+
+
+def snap_cuts(nodes: np.ndarray, columns: CodedColumns) -> None:
+    """Raise each cut that falls short of one of its column's values by rounding alone.
+
+    A held-out value often lies just midway between two others. Which way it goes must not depend on
+    the units, or they would change the cross-validated errors.
+    """
+    tests = np.flatnonzero((nodes["kind"] == CUT) & np.isfinite(nodes["cut"]))
+    features = nodes["feature"][tests]
+    for feature in np.unique(features):
+        own = tests[features == feature]
+        cuts, levels = nodes["cut"][own], columns.highest[feature, : columns.n_levels[feature]]
+        position = np.searchsorted(levels, cuts, side="right")
+        below, above = levels[position - 1], levels[position]
+        is_short = above / 2 - cuts / 2 < _ROUNDING * (above / 2 - below / 2)
+        nodes["cut"][own[is_short]] = above[is_short]
 
 
 def tidy(tree: Trees, X: np.ndarray) -> Trees:

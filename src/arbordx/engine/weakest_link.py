@@ -7,6 +7,7 @@ level    A place in the sequence. Level 0 is the smallest subtree that costs no 
 
 import heapq
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,8 @@ class WeakestLinks:
     leaf_from: np.ndarray  # For each node, the first level at which it has no children,
     gone_from: np.ndarray  # and the first at which it is no longer in the tree.
 
-    def level_at(self, alpha: np.ndarray | float) -> np.ndarray:
+    def level_at(self, alpha: Any) -> Any:
+        """The best level for an alpha, or for each of an array of them."""
         return np.searchsorted(self.alphas, alpha + EQUAL_COST, side="right") - 1
 
     def typical_alphas(self) -> np.ndarray:

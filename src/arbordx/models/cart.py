@@ -16,7 +16,7 @@ from arbordx.engine.predict import find_leaves
 from arbordx.engine.random import tree_seeds
 from arbordx.engine.shape import cut_back, leaf_sums, with_counts
 from arbordx.engine.threads import thread_count, thread_map
-from arbordx.engine.tidy import tidy
+from arbordx.engine.tidy import snap_cuts, tidy
 from arbordx.engine.tree import Trees
 from arbordx.engine.weakest_link import EQUAL_COST, WeakestLinks, weakest_links
 from arbordx.errors import InputError, listing
@@ -137,7 +137,7 @@ class CARTClassifier(SingleTree):
         if self.level is not None:
             level = min(self.level, len(links.alphas) - 1)
         elif self.alpha is not None:
-            level = links.level_at(self.alpha).item()
+            level = links.level_at(self.alpha)
         elif self.pruning is None:
             level = 0
         elif count_patients(patients) == 1:
@@ -164,6 +164,7 @@ class CARTClassifier(SingleTree):
             min_samples_leaf=self.min_samples_leaf,
         )
         tree = grow_trees(columns, y, weight * class_costs[y], n_classes, growth, tree_seeds(0, 1))
+        snap_cuts(tree.nodes, columns)
         leaf_of = find_leaves(tree, patients.table.values)[0]
         counts = _count(tree, leaf_of, y, weight)
         tree = with_counts(tree.nodes, counts, tree.routes)
