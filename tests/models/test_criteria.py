@@ -70,8 +70,8 @@ def test_units_change_no_score(criterion, unit, origin):
 @EVERY_CRITERION
 def test_a_column_scores_the_same_in_any_block_of_a_wide_table(criterion):
     X, y = sample(0.1)
-    expected = np.tile(scores(X, y, criterion), 400)
-    np.testing.assert_allclose(scores(np.tile(X, 400), y, criterion), expected)
+    expected = np.tile(scores(X, y, criterion), 2000)
+    np.testing.assert_allclose(scores(np.tile(X, 2000), y, criterion), expected)
 
 
 @EVERY_CRITERION

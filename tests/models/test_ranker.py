@@ -40,7 +40,6 @@ def clinic():
     return pd.DataFrame(columns), y
 
 
-@pytest.mark.filterwarnings("default")
 @pytest.mark.parametrize(
     "ranker", [FeatureRanker(k=2), FeatureRanker("wilcoxon", k=2, redundancy=0.5)]
 )

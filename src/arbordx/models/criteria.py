@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Columns are scored in blocks of about this many cells, which stay in the processor's cache.
-_BLOCK_CELLS = 2**16
+# Columns are scored in blocks of about this many cells, so that scratch arrays stay small.
+_BLOCK_CELLS = 2**19
 
 # A class's variance is at least this share of its column's, which keeps every score finite.
 _LEAST_VARIANCE = 1e-9
@@ -80,11 +80,7 @@ def score_columns(
 def unit_vectors(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Columns whose dot products are their correlations. A missing cell takes its column's mean."""
     vectors = _unit_range(values)
-    missing = np.isnan(vectors)
-    vectors[missing] = 0
-    known_weight = weight @ ~missing
-    vectors -= weight @ vectors / np.where(known_weight > 0, known_weight, 1)
-    vectors[missing] = 0
+    _centre(vectors, weight)
     vectors *= np.sqrt(weight)[:, None]
     lengths = np.sqrt(np.einsum("ij,ij->j", vectors, vectors))
     return np.divide(vectors, lengths, out=vectors, where=lengths > 0)
@@ -120,15 +116,9 @@ def _ranks(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 def _contrast(block: np.ndarray, sides: np.ndarray, shrinkage: float) -> _Contrast:
     """``sides`` is 2 x classes x rows of weights. ``block`` is overwritten."""
-    missing = np.isnan(block)
-    if missing.any():
-        block[missing] = 0
-        n = sides @ ~missing
-    else:
-        n = sides.sum(axis=2, keepdims=True)
+    missing = _centre(block, sides[:, 0].sum(axis=0))  # Centred sums of squares lose few digits.
+    n = sides @ ~missing if missing.any() else sides.sum(axis=2, keepdims=True)
     total = n[:, 0].sum(axis=0)
-    block -= sides[:, 0].sum(axis=0) @ block / total  # Centred sums of squares lose few digits.
-    block[missing] = 0
     means = sides @ block / n
     squares = sides @ np.square(block, out=block)
     overall = squares.sum(axis=0) / _degrees_of_freedom(total, 1)
@@ -139,6 +129,19 @@ def _contrast(block: np.ndarray, sides: np.ndarray, shrinkage: float) -> _Contra
     variances += shrinkage * (pooled - variances)
     v1, v0 = np.maximum(variances, _LEAST_VARIANCE * overall)
     return _Contrast(n[0], n[1], means[0] - means[1], v1, v0, overall)
+
+
+def _centre(block: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Subtract each column's mean, set the missing cells to 0, and return where those are."""
+    missing = np.isnan(block)
+    if missing.any():
+        block[missing] = 0
+        known_weight = weight @ ~missing
+        block -= weight @ block / np.where(known_weight > 0, known_weight, 1)
+        block[missing] = 0
+    else:
+        block -= weight @ block / weight.sum()
+    return missing
 
 
 def _degrees_of_freedom(n: np.ndarray, n_means: int) -> np.ndarray:

@@ -1,0 +1,184 @@
+"""Familiar models to compare the trees with. They take any table, and cannot be saved."""
+
+from itertools import combinations
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import pairwise_distances_chunked
+from sklearn.svm import SVC
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from arbordx.core.design_matrix import DesignMatrix
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.folds import fold_splits
+from arbordx.core.patients import Patients
+from arbordx.core.table import Table
+from arbordx.metrics.logistic import fit_logistic
+
+_SAME_DISTANCE = 1e-6  # On columns scaled from 0 to 1, any smaller difference may be rounding.
+_DISTANCES_MB = 32
+_SLOPE_FOLDS = 3
+_MOST_STEPS = 10_000  # scikit-learn's 100 often stop a logistic fit short, with a warning.
+
+
+class PriorBaseline(TableClassifier):
+    """Gives every patient the training share of each class or label: what no skill achieves."""
+
+    _accepts_labels = True
+
+    def _fit(self, patients: Patients) -> None:
+        self._shares = np.average(patients.indicators(), axis=0, weights=patients.weight)
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        return np.tile(self._shares, (len(table), 1))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags
+
+
+class KNNBaseline(TableClassifier):
+    """The vote of the nearest training rows, on columns scaled from 0 to 1.
+
+    Every row as near as the last of the ``n_neighbors`` votes too. Coded tables are full of such
+    ties, and breaking them by position would favour the class that comes first in the file.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+        "weights": [StrOptions({"uniform", "distance"})],
+    }
+
+    def __init__(self, n_neighbors: int = 5, weights: str = "uniform") -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+
+    def _fit(self, patients: Patients) -> None:
+        self._design = DesignMatrix.learn(patients.table, "minmax", patients.weight)
+        self._points = self._design.apply(patients.table)
+        self._ballots = patients.indicators() * patients.weight[:, None]
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        chunks = pairwise_distances_chunked(
+            self._design.apply(table), self._points, working_memory=_DISTANCES_MB
+        )
+        votes = np.vstack([self._votes(distances) for distances in chunks])
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    def _votes(self, distances: np.ndarray) -> np.ndarray:
+        last = min(self.n_neighbors, len(self._points)) - 1
+        near = distances <= np.partition(distances, last, axis=1)[:, [last]] + _SAME_DISTANCE
+        if self.weights == "distance":
+            return near / np.maximum(distances, _SAME_DISTANCE) @ self._ballots
+        return near @ self._ballots
+
+
+class LogisticBaseline(TableClassifier):
+    """Logistic regression on standardised columns, with a ridge penalty of 1 / ``C``."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "C": [Interval(Real, 0, None, closed="right")],
+    }
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def _fit(self, patients: Patients) -> None:
+        self._design = DesignMatrix.learn(patients.table, "standard", patients.weight)
+        self._present = np.unique(patients.y)
+        if len(self._present) > 1:
+            self._model = LogisticRegression(C=self.C, max_iter=_MOST_STEPS, random_state=0)
+            self._model.fit(self._design.apply(patients.table), patients.y, patients.weight)
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        probabilities = np.zeros((len(table), len(self.classes_)))
+        probabilities[:, self._present] = (
+            self._model.predict_proba(self._design.apply(table)) if len(self._present) > 1 else 1
+        )
+        return probabilities
+
+    def _score(self, table: Table) -> np.ndarray:
+        """Log-odds, so that calibration can leave a well-calibrated model as it is."""
+        if len(self._present) == 1:
+            return np.zeros(len(table))
+        return self._model.decision_function(self._design.apply(table))
+
+
+class SVMBaseline(TableClassifier):
+    """A support vector machine for each pair of classes, on columns scaled from 0 to 1.
+
+    A pair's margin times a slope is taken for its log-odds, and the pairs are joined as by Price
+    et al. (1995). With more than two classes the slope is learned on inner folds; with two it is
+    1, and calibration is left to ``DiagnosticClassifier``. libsvm's own probabilities draw on one
+    global random stream, which folds that run side by side would share.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "C": [Interval(Real, 0, None, closed="neither")],
+        "kernel": [StrOptions({"rbf", "linear", "poly"})],
+        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="neither")],
+        "degree": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self, C: float = 1.0, kernel: str = "rbf", gamma: str | float = "scale", degree: int = 3
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+
+    def _fit(self, patients: Patients) -> None:
+        self._machines = _PairMachines(patients, self.get_params())
+        self._slope = self._learn_slope(patients) if len(self.classes_) > 2 else 1.0
+
+    def _learn_slope(self, patients: Patients) -> float:
+        """Platt's fit, without an intercept, to held-out margins in favour of the true class."""
+        margins, weights = [np.empty(0)], [np.empty(0)]
+        for train, test in fold_splits(patients, _SLOPE_FOLDS, seed=0):
+            machines = _PairMachines(patients.take(train), self.get_params())
+            held_out = patients.take(test)
+            for (first, second), margin in machines.margins(held_out.table).items():
+                sign = (held_out.y == first).astype(np.float64) - (held_out.y == second)
+                margins.append((sign * margin)[sign != 0])
+                weights.append(held_out.weight[sign != 0])
+        design, weight = np.concatenate(margins)[:, None], np.concatenate(weights)
+        targets = np.full(len(design), (len(patients) + 1) / (len(patients) + 2))
+        # On noise the slope may come out negative, which would reverse every answer.
+        return max(float(fit_logistic(design, targets, weight)[0]), 0.01)
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        # A class's probability is in proportion to 1 / (1 + the sum of the odds against it).
+        against = np.full((len(table), len(self.classes_)), np.inf)
+        against[:, self._machines.present] = 0
+        for (first, second), margin in self._machines.margins(table).items():
+            against[:, first] = np.logaddexp(against[:, first], -self._slope * margin)
+            against[:, second] = np.logaddexp(against[:, second], self._slope * margin)
+        return softmax(-against, axis=1)
+
+    def _score(self, table: Table) -> np.ndarray:
+        return -self._machines.margins(table).get((0, 1), np.zeros(len(table)))
+
+
+class _PairMachines:
+    """scikit-learn's ``SVC`` on a table, for however many classes the rows hold."""
+
+    def __init__(self, patients: Patients, parameters: dict[str, Any]) -> None:
+        self.present = np.unique(patients.y).tolist()
+        self._design = DesignMatrix.learn(patients.table, "minmax", patients.weight)
+        self._model = SVC(**parameters, decision_function_shape="ovo", random_state=0)
+        if len(self.present) > 1:
+            self._model.fit(self._design.apply(patients.table), patients.y, patients.weight)
+
+    def margins(self, table: Table) -> dict[tuple[int, int], np.ndarray]:
+        """For each pair of classes, each row's margin in favour of the first."""
+        if len(self.present) == 1:
+            return {}
+        margins = self._model.decision_function(self._design.apply(table))
+        by_pair = [-margins] if len(self.present) == 2 else margins.T  # SVC flips a lone pair.
+        return dict(zip(combinations(self.present, 2), by_pair, strict=True))
