@@ -115,6 +115,12 @@ def test_several_classes_or_labels_take_the_best_one_against_the_rest():
     assert FeatureRanker().fit(X, labels).scores_ == pytest.approx(expected)
 
 
+def test_what_a_class_of_two_happens_to_share_does_not_win(clinic):
+    X, y = clinic
+    y[np.flatnonzero(X["smoker"])[:2]] = 2
+    assert FeatureRanker(k=1).fit(X[["smoker", "marker"]], y).selected_.tolist() == [1]
+
+
 def test_weights_that_sum_to_one_are_as_good_as_none(clinic):
     weighted = FeatureRanker().fit(*clinic, sample_weight=np.full(120, 1 / 120))
     assert weighted.scores_ == pytest.approx(FeatureRanker().fit(*clinic).scores_)

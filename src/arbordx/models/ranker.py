@@ -116,10 +116,8 @@ class FeatureRanker(SelectorMixin, BaseEstimator):
     def _fit_patients(self, patients: Patients) -> Self:
         self._validate_params()
         forced = _positions(self.always_keep, patients.table.schema)
-        members = patients.indicators()
-        if not patients.multilabel and len(patients.classes) == 2:
-            members = members[:, 1:]  # The other class would give the same scores.
         weight = patients.weight / min(patients.weight.mean(), 1)
+        members = _classes_to_score(patients, weight)
         values = self._categories_as_numbers(patients.table, members, weight)
         scores = score_columns(values, members, weight, self.criterion, self.shrinkage)
         self.schema_ = patients.table.schema
@@ -202,6 +200,24 @@ def _positions(columns: Sequence[str | int], schema: Schema) -> list[int]:
     return list(dict.fromkeys(positions))
 
 
+def _classes_to_score(patients: Patients, weight: np.ndarray) -> np.ndarray:
+    """rows x classes (or labels) of 0 and 1.
+
+    A class of a handful of rows is left out if there are larger ones: whatever those rows happen
+    to share would outscore every real marker.
+    """
+    members = patients.indicators()
+    if not patients.multilabel and len(patients.classes) == 2:
+        return members[:, 1:]  # The other class would give the same scores.
+    sizes = np.minimum(weight @ members, weight @ (1 - members))
+    large = sizes > _handful(weight.sum())
+    return members[:, large] if large.any() else members
+
+
+def _handful(n_patients: float) -> float:
+    return min(_HANDFUL, _HANDFUL_SHARE * n_patients)
+
+
 def _first_best(scores: np.ndarray) -> int:
     """Rounding, which changes with a column's units, must not break a tie."""
     best = scores.max()
@@ -217,4 +233,4 @@ def _rests_on_few(cells: np.ndarray, member: np.ndarray, patients: Patients) -> 
     fewest = min(
         len(np.unique(groups[known & rows])) for rows in (unusual, member == 1, member == 0)
     )
-    return fewest <= min(_HANDFUL, _HANDFUL_SHARE * count_patients(patients))
+    return fewest <= _handful(count_patients(patients))
