@@ -1,11 +1,17 @@
 """A checked table of patients, ready for a study, and the options that say how to read one."""
 
+import os
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from arbordx.core.origin import Origin
 from arbordx.core.patients import Patients
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = FilePath | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,7 @@ class Dataset:
     ids: np.ndarray | None  # As typed, for every input row.
     subgroups: dict[str, np.ndarray]  # A column's name, and each patient's subgroup as text.
     columns: tuple[ColumnReport, ...]
-    excluded: dict[str, str]  # Why: identifier, group, date, constant, empty or dropped.
+    excluded: dict[str, str]  # Why: identifier, group, date, constant, empty, dropped or unused.
     notices: tuple[str, ...]  # What was assumed.
     warnings: tuple[str, ...]  # What may make the results misleading.
+    stops: tuple[str, ...] = ()  # Those of the warnings that would stop a fit.

@@ -1,0 +1,56 @@
+"""What in a table could make its results misleading, short of a leak."""
+
+import numpy as np
+import pandas as pd
+
+from arbordx.core.patients import Patients
+from arbordx.data.kinds import Content
+from arbordx.data.spelling import counted, tidy
+from arbordx.errors import listing
+
+_MANY_VALUES = 20
+
+
+def repeated_ids(name: str, ids: np.ndarray) -> list[str]:
+    known = pd.Series([key for key in map(tidy, ids) if key], dtype=object)
+    repeated = known[known.duplicated()].nunique()
+    if not repeated:
+        return []
+    return [
+        f"'{name}' has {counted(repeated, 'value')} on more than one row. If such rows are one "
+        f"patient, use --group {name}; otherwise the results will look better than they are."
+    ]
+
+
+def duplicate_rows(patients: Patients, distinct: list[int]) -> tuple[list[str], list[str]]:
+    """A notice where equal rows are to be expected, or else a warning."""
+    rows = zip(patients.table.values, patients.y, strict=True)
+    count = len(patients) - len({hash((row.tobytes(), y.tobytes())) for row, y in rows})
+    if not count:
+        return [], []
+    text = (
+        f"Found {counted(count, 'duplicate row')}, equal to an earlier one in features and outcome."
+    )
+    if patients.groups is not None or max(distinct) <= _MANY_VALUES:
+        return [text], []
+    return [], [f"{text} If they are one patient entered twice, delete them or use --group."]
+
+
+def doubtful_features(features: dict[str, Content]) -> list[str]:
+    scattered, counting = [], []
+    for name, content in features.items():
+        if content.distinct <= _MANY_VALUES:
+            continue
+        if content.levels and content.distinct > content.known / 2:
+            scattered.append(name)
+        elif content.distinct == len(content.values) and (np.diff(content.values) == 1).all():
+            counting.append(name)
+    findings = (
+        (scattered, "Most categories of {} occur once. Use --drop for free text or identifiers."),
+        (counting, "The values of {} count the rows, which says nothing of a patient. Use --drop."),
+    )
+    return [text.format(listing(names)) for names, text in findings if names]
+
+
+def left_out_notices(left_out: dict[str, np.ndarray]) -> list[str]:
+    return [f"Left out {counted(len(rows), 'row')}: {why}." for why, rows in left_out.items()]

@@ -1,0 +1,42 @@
+"""Which columns name a patient, and so must not be learnt from."""
+
+import re
+
+from arbordx.data.column import Column
+from arbordx.data.kinds import Content, holds_codes
+
+_WHO = r"(patient|pat|pt|subject|participant|person|sample|record|case|study|row|hospital)"
+_SURE = re.compile(
+    r"(^| )(id|mrn|uuid|ssn|identifier)$|^id( |$)|^unnamed 0$|^index level \d+$"
+    rf"|^{_WHO} ?(id|no|nr|num|number|code|code number)$|^(u?subj|p|s)id$"
+    r"|编号|編號|序号|(住院|病历|病案|门诊|登记|身份证)号|[^a-z ]id$"
+)
+# These may name something else, so the values must be varied as well.
+_LIKELY = re.compile(rf"^({_WHO}|index|nr|#|((first|last|full|patient) ?|sur)?name|姓名)$")
+_WIDEST_WITH_UNNAMED_ID = 100
+
+
+def is_named_identifier(name: str, content: Content) -> bool:
+    if content.kind == "numeric" and not content.is_whole:
+        return False
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    words = " ".join(re.findall(r"[^\W_]+|#", spaced))
+    if _SURE.search(words):
+        return content.distinct > 2 or content.distinct == content.known
+    likely = _LIKELY.match(words) or name.lower() == "no."
+    return bool(likely) and content.distinct > max(2, content.known / 5)
+
+
+def is_identifier(column: Column, content: Content, *, leads_unnamed: int = 0) -> bool:
+    """``leads_unnamed`` is the table's width if this is the first column and there is no header."""
+    if content.kind == "empty":
+        return False
+    if content.kind == "text" or is_named_identifier(column.name, content):
+        return True
+    if content.kind == "categorical":
+        return content.distinct == content.known >= 20
+    if content.kind != "numeric" or content.stray is not None:
+        return False
+    if content.distinct <= max(2, 0.9 * content.known) or not content.is_whole:
+        return False
+    return 0 < leads_unnamed < _WIDEST_WITH_UNNAMED_ID or holds_codes(column, content)

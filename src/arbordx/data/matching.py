@@ -1,0 +1,101 @@
+"""Which column of a new file is which feature of a model."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from arbordx.core.origin import Origin
+from arbordx.core.table import Schema
+from arbordx.data.sheet import Block, Expected, Sheet, made_up_names
+from arbordx.data.spelling import Lookup, Names, counted
+from arbordx.errors import InputError, listing, unknown_name
+
+_ADD_HEADER = "Add a header row that names each column as in training"
+
+
+@dataclass(frozen=True)
+class Match:
+    features: list[int]  # Each feature's position in the file.
+    id: int | None
+    group: int | None
+
+
+def expectation(schema: Schema, origin: Origin | None, *, streamed: bool) -> Expected:
+    has_header = schema.named and (origin is None or origin.has_header)
+    return Expected(schema.names if schema.named else (), has_header, streamed)
+
+
+def match_columns(sheet: Sheet, first: Block, schema: Schema, origin: Origin | None) -> Match:
+    """A file that must be matched by position has its columns renamed as they were in training."""
+    if not schema.named:
+        if len(sheet.names) != len(schema):
+            raise InputError(
+                f"The model was fitted without column names, so the file must hold its "
+                f"{counted(len(schema), 'feature')} in order and nothing else; it has "
+                f"{counted(len(sheet.names), 'column')}."
+            )
+        return Match(list(range(len(schema))), None, None)
+    if not sheet.has_header and origin and not origin.has_header:
+        sheet.names = _names_by_position(sheet, first, origin)
+    elif not sheet.has_header and origin:
+        _check_unnamed(sheet, schema, origin)
+    names = Names(sheet.names)
+    features = [names.get(name) for name in schema.names]
+    claims = Counter(features)
+    absent = [
+        name
+        for name, at in zip(schema.names, features, strict=True)
+        if at is None or (claims[at] > 1 and sheet.names[at] != name)
+    ]
+    if absent:
+        raise _absent(absent, sheet, [n for at, n in enumerate(sheet.names) if at not in claims])
+    special = (origin.id_column, origin.group_column) if origin else (None, None)
+    identifier, group = (names.get(name) if name else None for name in special)
+    return Match([at for at in features if at is not None], identifier, group)
+
+
+def _absent(absent: list[str], sheet: Sheet, spare: list[str]) -> InputError:
+    needs = (
+        f"The model needs {counted(len(absent), 'column')} that the file lacks: {listing(absent)}."
+    )
+    if not sheet.has_header:
+        return InputError(f"{needs} The file seems to have no header. {_ADD_HEADER}.")
+    if spare:
+        return InputError(f"{needs} {unknown_name('column', absent[0], spare)}")
+    return InputError(f"{needs} Add a column of blanks for one that was not measured.")
+
+
+def _check_unnamed(sheet: Sheet, schema: Schema, origin: Origin) -> None:
+    """A header may itself say c1, c2 and so on. Those are positions only if the widths agree."""
+    widths = (origin.n_file_columns, origin.n_file_columns - len(origin.outcome.columns))
+    leading = made_up_names(origin.n_file_columns)[: len(schema)]
+    if len(sheet.names) not in widths and set(leading) & set(schema.names):
+        raise InputError(f"The file seems to have no header. {_ADD_HEADER}.")
+
+
+def _names_by_position(sheet: Sheet, first: Block, origin: Origin) -> list[str]:
+    names, outcome = made_up_names(origin.n_file_columns), origin.outcome
+    without_outcome = [name for name in names if name not in outcome.columns]
+    fix = f"{_ADD_HEADER} (c1, c2, ...)."
+    if len(sheet.names) not in (len(names), len(without_outcome)):
+        raise InputError(
+            f"The file has no header and {counted(len(sheet.names), 'column')}, but the training "
+            f"file had {len(names)}, or {len(without_outcome)} without its outcome. {fix}"
+        )
+    is_full = len(sheet.names) == len(names)
+    if len(outcome.columns) == 1 and outcome.task != "multilabel":
+        place = names.index(outcome.columns[0])
+        if is_full and _outcome_share(sheet, first, place, origin) < 0.5:
+            raise InputError(f"Column {place + 1} does not hold the outcome, as in training. {fix}")
+        # One column short: the outcome, or the identifier, which would shift the features.
+        shifted = not is_full and origin.id_column in names[: max(place - 1, 0)]
+        if shifted and _outcome_share(sheet, first, place - 1, origin) == 1:
+            raise InputError(f"The file lacks either the outcome or the identifier. {fix}")
+    if not is_full:
+        sheet.notices.append("The columns were taken to be those of training, less the outcome.")
+    return names if is_full else without_outcome
+
+
+def _outcome_share(sheet: Sheet, block: Block, position: int, origin: Origin) -> float:
+    """The share of a column's cells that are outcomes or missing."""
+    words, lookup = sheet.column(block, position).words, Lookup(list(origin.outcome.class_of))
+    return float(words.spread([lookup.get(v) is not None for v in words.levels], True).mean())

@@ -1,0 +1,114 @@
+"""From numbers as people type them to floats. One correctly rounding parser does every case."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−–’", "0123456789.,+---'")
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def _pattern(mark: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}([{_OTHER_MARK[mark]} ']\d{{3}})+"
+    return rf"^[+-]?((\d+|{grouped})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
+
+
+_NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
+_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What is known of a file's decimal mark."""
+
+    stated: str | None = None
+    seen: frozenset[str] = frozenset()  # Marks in cells that can be read in one way only.
+
+    @property
+    def may_use_commas(self) -> bool:
+        return self.stated == "," or (self.stated is None and "," in self.seen)
+
+
+def is_number(text: str) -> bool:
+    return bool(_ANY_NUMBER.match(text.translate(_TO_ASCII)))
+
+
+def reads_either_way(text: str) -> bool:
+    """Whether the mark could be decimal or part thousands, as in 1,234."""
+    return bool(re.match(_EITHER_WAY, text))
+
+
+def marks_seen(cells: pa.Array) -> frozenset[str]:
+    return _decisive_marks(_fits(pc.utf8_trim_whitespace(cells)))
+
+
+def plain_numbers(cells: pa.Array) -> np.ndarray | None:
+    """The quick way, if every cell is null or a finite number as programs write them."""
+    try:
+        pc.cast(cells[:16], pa.float64())  # Failing is slow, so words should fail early.
+        values = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return (
+        values if np.count_nonzero(np.isfinite(values)) + cells.null_count == len(cells) else None
+    )
+
+
+def parse_numbers(cells: pa.Array, notation: Notation) -> np.ndarray:
+    """Each cell's number; NaN where it is null, no number, or could be either of two."""
+    cells = _ascii(cells)
+    fits = _fits(cells)
+    if notation.stated:
+        chosen = {notation.stated: fits[notation.stated]}
+    else:
+        chosen = _choose_marks(cells, fits, _decisive_marks(fits) or notation.seen)
+    values = np.full(len(cells), np.nan)
+    for mark, rows in chosen.items():
+        if rows.any():
+            digits = pc.replace_substring_regex(cells.filter(rows), f"[{_OTHER_MARK[mark]} ']", "")
+            values[rows] = pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()).to_numpy()
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    found = pc.match_substring_regex(cells, pattern).fill_null(False)
+    return found.to_numpy(zero_copy_only=False)
+
+
+def _choose_marks(
+    cells: pa.Array, fits: dict[str, np.ndarray], marks: frozenset[str]
+) -> dict[str, np.ndarray]:
+    """The cells to read with each mark. 1.234 is never taken for a thousand on a guess."""
+    either_way = matches(cells, _EITHER_WAY)
+    point = fits["."] & ~either_way
+    comma = fits[","] & ~fits["."]
+    if either_way.any():
+        has_comma = matches(cells, ",")
+        if marks == {","}:
+            comma |= either_way & has_comma
+        elif marks == {"."}:
+            point |= either_way
+        elif not marks:
+            point |= either_way & ~has_comma
+    return {".": point, ",": comma}
+
+
+def _fits(cells: pa.Array) -> dict[str, np.ndarray]:
+    return {mark: matches(cells, pattern) for mark, pattern in _NUMBER.items()}
+
+
+def _decisive_marks(fits: dict[str, np.ndarray]) -> frozenset[str]:
+    return frozenset(mark for mark in fits if (fits[mark] & ~fits[_OTHER_MARK[mark]]).any())
+
+
+def _ascii(cells: pa.Array) -> pa.Array:
+    foreign = matches(cells, r"[^ -&(-~]")
+    if not foreign.any():
+        return cells
+    typed = cells.filter(foreign).to_pylist()
+    plain = [" ".join(text.translate(_TO_ASCII).split()).strip("'\0") for text in typed]
+    return pc.replace_with_mask(cells, pa.array(foreign), pa.array(plain, cells.type))

@@ -1,0 +1,71 @@
+"""The one way in: any file or data frame, opened as a ``Sheet``."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+from arbordx.data.column import Style
+from arbordx.data.dataset import FilePath, Reading, Source
+from arbordx.data.files import open_bytes
+from arbordx.data.formats.frame import frame_sheet
+from arbordx.data.numerals import Notation
+from arbordx.data.sheet import Expected, Sheet
+from arbordx.errors import InputError, unknown_name
+
+_FORMATS = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet"),
+    **dict.fromkeys((".sav", ".zsav", ".dta"), "statistical"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    ".arff": "weka",
+    ".mat": "matlab",
+}
+
+
+@contextmanager
+def open_sheet(source: Source, reading: Reading, expected: Expected) -> Iterator[Sheet]:
+    if reading.decimal not in (None, ".", ","):
+        raise InputError(f"--decimal is '.' or ',', not '{reading.decimal}'.")
+    if isinstance(source, pd.DataFrame):
+        yield _styled(frame_sheet(source), reading)
+        return
+    path = existing_file(source)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    reader = import_module(f"arbordx.data.formats.{_FORMATS.get(suffix, 'delimited')}")
+    with open_bytes(path) as file:
+        yield _styled(reader.read(file, path, reading, expected), reading)
+
+
+def existing_file(source: FilePath) -> Path:
+    path = Path(source)
+    try:
+        if path.is_file():
+            path.open("rb").close()
+            return path
+        if path.exists():
+            raise InputError(f"'{path}' is not a file. Name the file that holds the table.")
+        nearby = [str(other) for other in path.parent.glob("*.*") if other.is_file()]
+    except OSError as error:
+        raise InputError(
+            f"'{path}' cannot be opened: {error.strerror}. Check its permissions, and close it in "
+            "other programs."
+        ) from None
+    raise unknown_name("file", str(path), nearby)
+
+
+def identify(source: Source) -> tuple[str, str]:
+    """A source's name, and the SHA-256 of its content."""
+    if isinstance(source, pd.DataFrame):
+        digest = hashlib.sha256(repr(source.columns.tolist()).encode())
+        digest.update(pd.util.hash_pandas_object(source, index=False).to_numpy().tobytes())
+        return "data frame", digest.hexdigest()
+    with Path(source).open("rb") as file:
+        return Path(source).name, hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _styled(sheet: Sheet, reading: Reading) -> Sheet:
+    sheet.style = Style(Notation(reading.decimal, sheet.style.notation.seen), reading.missing)
+    return sheet

@@ -1,0 +1,94 @@
+"""Which spellings are the same word, and which mean that there is no value."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from arbordx.errors import InputError, listing, unknown_name
+
+# Matched exactly: "None" is a level of pain, "Na" is sodium and "-" is a negative test.
+USUAL_MISSING = frozenset(
+    {"?", ".", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "<NA>"}
+    | {"NaN", "nan", "NAN", "NULL", "null", "Null", "#NULL!"}
+)
+PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
+
+
+def tidy(text: str) -> str:
+    """Text as a reader sees it: no stray spaces, invisible marks or enclosing quotes."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    text = " ".join(text.split())
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == "'" else text
+
+
+def value_key(text: str) -> str:
+    """Equal for spellings of one value: M and m, 1 and 1.0, a word with and without a full stop."""
+    key = unicodedata.normalize("NFKC", tidy(text)).casefold().replace("−", "-")
+    number = key.replace(",", ".") if re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", key) else key
+    if PLAIN_NUMBER.fullmatch(number):
+        return format((Decimal(number) + 0).normalize(), "f")
+    return key.rstrip(".。") or key
+
+
+def natural_order(text: str) -> tuple[bool, float, str, str]:
+    """A sort key: numbers by size, then words whatever their case."""
+    key = value_key(text)
+    is_number = bool(PLAIN_NUMBER.fullmatch(key))
+    return not is_number, float(key) if is_number else 0.0, key, text
+
+
+def name_key(name: str) -> str:
+    """Equal for spellings of one column name: blood_pressure and Blood Pressure."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", tidy(name)).casefold())
+
+
+class Lookup:
+    """Finds a value as typed or, if that is unambiguous, in another spelling."""
+
+    key = staticmethod(value_key)
+
+    def __init__(self, known: Sequence[str]) -> None:
+        self.known = known
+        self._exact = {text: position for position, text in enumerate(known)}
+        self._by_key: dict[str, list[int]] = {}
+
+    def candidates(self, text: str) -> list[int]:
+        if text in self._exact:
+            return [self._exact[text]]
+        if not self._by_key:
+            for position, known in enumerate(self.known):
+                self._by_key.setdefault(self.key(known), []).append(position)
+        return self._by_key.get(self.key(text), [])
+
+    def get(self, text: str) -> int | None:
+        found = self.candidates(text)
+        return found[0] if len(found) == 1 else None
+
+
+class Names(Lookup):
+    """Finds a column by its name."""
+
+    key = staticmethod(name_key)
+
+    def find(self, name: str, kind: str = "column") -> int:
+        found = self.candidates(name)
+        if not found:
+            raise unknown_name(kind, name, self.known)
+        if len(found) > 1:
+            both = listing(self.known[position] for position in found)
+            raise InputError(f"'{name}' could be any of {both}. Spell it exactly.")
+        return found[0]
+
+    def find_all(self, names: Iterable[str]) -> list[int]:
+        return list(dict.fromkeys(self.find(name) for name in names))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def shortened(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"

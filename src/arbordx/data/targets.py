@@ -1,0 +1,92 @@
+"""Finding the outcome: in the table itself, or row for row in a file of its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arbordx.data.column import Column
+from arbordx.data.dataset import Reading, Roles
+from arbordx.data.labels import learn_labels, read_label_names
+from arbordx.data.outcome import Diagnoses, learn_classes
+from arbordx.data.sheet import Block, Expected, Sheet
+from arbordx.data.sources import open_sheet
+from arbordx.data.spelling import Names, counted, value_key
+from arbordx.errors import InputError, listing
+
+
+def target_positions(sheet: Sheet, roles: Roles) -> list[int]:
+    """The table's outcome columns; none if the outcome has its own file."""
+    if roles.labels and (roles.target or roles.target_file):
+        raise InputError("--labels names the outcome, so leave out --target and --target-file.")
+    if roles.target_file:
+        return []
+    names = Names(sheet.names)
+    if roles.labels:
+        return sorted(names.find_all(read_label_names(roles.labels)))
+    if roles.target:
+        return names.find_all(roles.target)
+    if sheet.labels:
+        sheet.notices.append(f"The labels are {listing(sheet.labels)}, as -C in the file says.")
+        return names.find_all(sheet.labels)
+    hint = f"The columns are {listing(sheet.names, 20)}."
+    if sheet.usual_target:
+        hint = f"It is usually the last: --target {sheet.usual_target}"
+    raise InputError(f"Name the outcome column with --target. {hint}")
+
+
+def read_target_file(
+    path: str, wanted: Sequence[str], sheet: Sheet, block: Block
+) -> tuple[list[Column], Block]:
+    """The outcome columns, and the table's rows that they belong to.
+
+    A column that both files have, such as an identifier, must agree, which checks the order.
+    """
+    with open_sheet(path, Reading(missing=sheet.style.missing), Expected(wanted)) as targets:
+        cells = targets.whole(range(len(targets.names)))
+    if len(cells) != len(block):
+        cells, block = cells.filter(~cells.blank), block.filter(~block.blank)
+    if len(cells) != len(block):
+        raise InputError(
+            f"The table has {counted(len(block), 'row')}, but --target-file has {len(cells):,}. "
+            "They must match row for row. Check both for a header, and write ? for an unknown "
+            "outcome."
+        )
+    columns = [targets.column(cells, position) for position in range(len(targets.names))]
+    names = Names(sheet.names if sheet.has_header and targets.has_header else ())
+    twins = {column.name: names.get(column.name) for column in columns}
+    for column in columns:
+        if (twin := twins[column.name]) is not None:
+            _check_same(column, sheet.column(block, twin))
+    if wanted:
+        return [columns[position] for position in Names(targets.names).find_all(wanted)], block
+    if not (columns := [column for column in columns if twins[column.name] is None]):
+        raise InputError("The table has every column of --target-file. Use --target alone.")
+    if not targets.has_header and len(columns) == 1:
+        columns = [replace(columns[0], name="outcome")]
+    return columns, block
+
+
+def learn_diagnoses(columns: list[Column], roles: Roles) -> Diagnoses:
+    if len(columns) > 1 or roles.label_separator is not None:
+        found = learn_labels(columns, roles.label_separator, roles.positive, roles.min_label_count)
+    elif roles.min_label_count:
+        raise InputError("--min-label-count needs several labels, but the outcome is one column.")
+    else:
+        found = learn_classes(columns[0], roles.positive)
+    return (
+        replace(found, outcome=replace(found.outcome, columns=())) if roles.target_file else found
+    )
+
+
+def _check_same(column: Column, twin: Column) -> None:
+    ours, theirs = (
+        each.words.spread([value_key(level) for level in each.words.levels], "")
+        for each in (column, twin)
+    )
+    if len(differing := np.flatnonzero(ours != theirs)):
+        first = int(differing[0])
+        raise InputError(
+            f"{column.place(first)} of --target-file is '{column.cell(first)}', but the table has "
+            f"'{twin.cell(first)}' there. Put both files in the same order."
+        )
