@@ -116,9 +116,10 @@ def test_many_categories_with_two_classes_get_the_best_subset():
 
 
 def test_routes_outgrow_their_first_buffer():
-    X = np.arange(3000.0).reshape(-1, 1) % 1000
-    y = (X[:, 0] % 300).astype(int)
-    trees = grow(X, y, n_categories=[1000])
+    X = np.arange(100.0).reshape(-1, 1)
+    y = X[:, 0].astype(int)
+    trees = grow(X, y, n_categories=[100])
+    assert len(trees.routes) > 4000
     assert (mean_value(trees, X).argmax(axis=1) == y).all()
 
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from arbordx.core.encoding import apply_schema
 from arbordx.core.patients import Patients, prepare_patients
+from arbordx.core.record import Record
 from arbordx.core.table import Schema, Table
 
 
@@ -26,6 +27,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
     multilabel_: bool
     feature_ranges_: np.ndarray
+    record_: Record | None  # Set by a study, for the model that it hands over.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from ``X`` and ``y``.
@@ -89,6 +91,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = patients.classes
         self.multilabel_ = patients.multilabel
         self.feature_ranges_ = patients.table.ranges()
+        self.record_ = None
         self._fit(patients)
         return self
 

@@ -4,6 +4,7 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from arbordx.engine.coding import MOST_BINS
@@ -29,10 +30,11 @@ def count_features(max_features: Any, n_columns: int) -> int:
     """How many columns are drawn at a node (mtry)."""
     if max_features is None:
         return n_columns
+    count: Any
     if isinstance(max_features, str):
         count = {"sqrt": math.sqrt, "log2": math.log2}[max_features](n_columns)
     else:
-        count = max_features if isinstance(max_features, Integral) else max_features * n_columns
+        count = max_features if isinstance(max_features, int | np.integer) else max_features * n_columns
     return min(max(int(count), 1), n_columns)
 
 

@@ -65,7 +65,7 @@ def grow_trees(
     Where a node saw no missing value, a missing value takes the heavier branch.
     """
     growth = Growth._make(type(a)(b) for a, b in zip(Growth(), growth, strict=True))
-    y, weight = np.require(y, np.int32, "CW"), np.require(weight, np.float64, "CW")
+    y, weight = np.require(y, np.int32, ["C", "W"]), np.require(weight, np.float64, ["C", "W"])
 
     def grow(part: slice) -> Trees:
         if bootstrap is None:
@@ -90,21 +90,24 @@ def _grow_part(
     n_rows, n_codes = len(y), int(columns.n_levels.max()) + 1
     histogram = empty_histogram(n_codes, n_classes)
     search = Search(
-        growth.entropy,
-        growth.min_samples_leaf,
-        *np.empty((2, n_classes)),
-        *np.empty((2, n_codes), np.uint32),
-        np.empty(n_codes),
+        entropy=growth.entropy,
+        min_leaf=growth.min_samples_leaf,
+        totals=np.empty(n_classes),
+        left=np.empty(n_classes),
+        order=np.empty(n_codes, np.uint32),
+        best_order=np.empty(n_codes, np.uint32),
+        keys=np.empty(n_codes),
     )
     scratch = _Scratch(
-        *np.empty((2, n_rows), SAMPLE),
-        np.empty(n_rows + 1, _PENDING),
-        np.empty(len(columns.n_levels), np.uint32),
-        np.empty(_BATCH, np.uint64),
-        np.empty((_BATCH, n_rows), np.uint16),
-        np.empty(n_rows, np.uint16),
-        np.empty(1, SPLIT),
-        np.empty(2, np.int64),
+        samples=np.empty(n_rows, SAMPLE),
+        spare=np.empty(n_rows, SAMPLE),
+        pending=np.empty(n_rows + 1, _PENDING),
+        features=np.empty(len(columns.n_levels), np.uint32),
+        offsets=np.empty(_BATCH, np.uint64),
+        fetched=np.empty((_BATCH, n_rows), np.uint16),
+        best_codes=np.empty(n_rows, np.uint16),
+        best=np.empty(1, SPLIT),
+        used=np.empty(2, np.int64),
     )
     # Room for the worst case costs nothing until it is written to.
     most_nodes = len(seeds) * 2 * min(n_rows, 2 ** min(growth.max_depth, 31))

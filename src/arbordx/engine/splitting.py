@@ -16,6 +16,7 @@ from arbordx.engine.jit import step
 
 # All subsets of this many categories are tried where no ordering is known to contain the best.
 MOST_EXHAUSTIVE = 10
+_MOST_ORDERS = 8  # Beyond that, categories are ordered by each of this many commonest classes.
 _HAIR = 1e-12
 # A side with less than this share of the node's weight may be nothing but rounding error.
 _SLIVER = 1e-9
@@ -114,7 +115,7 @@ def search_column(
     elif exhaustive:
         n_orders = 1 << (len(order) - 2)
     elif categorical:
-        n_orders = 1 if n_classes == 2 else n_classes
+        n_orders = 1 if n_classes == 2 else min(n_classes, _MOST_ORDERS)
     else:
         n_orders = 2 if order[len(order) - 1] == n_levels else 1
 
@@ -190,12 +191,13 @@ def _move_last_to_front(order: np.ndarray) -> None:
 def _order_categories(
     search: Search, histogram: Histogram, order: np.ndarray, attempt: int, exhaustive: bool
 ) -> None:
-    """Order by the share of class ``attempt``, which for two classes holds the best split.
+    """Order by the share of one class. With two classes, that order holds the best split.
 
     An exhaustive search instead reads ``attempt`` as a subset of all levels but the two highest.
     It comes first, then the second highest, so that these orders' prefixes hold every split.
     """
     keys, n_classes = search.keys, len(search.totals)
+    chosen = 0 if exhaustive else _class_of_rank(search.totals, attempt)
     for code in order:
         if exhaustive:
             rank = 0
@@ -208,8 +210,22 @@ def _order_categories(
             weight = 0.0
             for label in range(n_classes):
                 weight += histogram.weights[code * n_classes + label]
-            keys[code] = -histogram.weights[code * n_classes + attempt] / weight
+            keys[code] = -histogram.weights[code * n_classes + chosen] / weight
     sort_by_key(order, keys)
+
+
+@step
+def _class_of_rank(totals: np.ndarray, rank: int) -> int:
+    """The commonest class for rank 0, the next for rank 1, and so on."""
+    chosen, ceiling = -1, np.inf
+    for _ in range(rank + 1):
+        previous, heaviest = chosen, -1.0
+        for label in range(len(totals)):
+            is_later = totals[label] < ceiling or (totals[label] == ceiling and label > previous)
+            if is_later and totals[label] > heaviest:
+                chosen, heaviest = label, totals[label]
+        ceiling = heaviest
+    return chosen
 
 
 @step

@@ -1,0 +1,27 @@
+"""A logistic curve from scores to risks."""
+
+import numpy as np
+from scipy.special import logit
+
+from arbordx.metrics.logistic import fit_logistic
+
+# In log-odds a standard deviation: flat for every purpose, but enough to keep the scores' order.
+_LEAST_SLOPE = 1e-3
+
+
+def fit_platt(truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Slope and intercept, with Platt's smoothed targets, which keep both finite.
+
+    The slope stays positive. On noise it tends to come out negative, which would turn the scores
+    round and make a useless model look informative.
+    """
+    n_cases, n_others = truth.sum(), (~truth).sum()
+    targets = np.where(truth, (n_cases + 1) / (n_cases + 2), 1 / (n_others + 2))
+    centre, spread, slope = scores.mean(), 1.0, 0.0
+    if np.ptp(scores) > 0:
+        spread = scores.std()
+        design = np.column_stack([(scores - centre) / spread, np.ones(len(scores))])
+        slope, intercept = fit_logistic(design, targets, weights)
+    if slope < _LEAST_SLOPE:
+        slope, intercept = _LEAST_SLOPE, logit(np.average(targets, weights=weights))
+    return float(slope / spread), float(intercept - slope * centre / spread)

@@ -1,0 +1,37 @@
+"""Where to cut, for a miss cost or a sensitivity target. At or above the cut is positive."""
+
+import math
+
+import numpy as np
+from scipy.special import bdtr
+
+
+def cost_threshold(miss_cost: float) -> float:
+    """The risk at which a miss and a false alarm are expected to cost the same."""
+    return 1 / (1 + miss_cost)
+
+
+def cases_needed(sensitivity: float, confidence: float | None) -> int:
+    """The fewest cases with which a cut at the lowest of them meets the target."""
+    if confidence is None:
+        return math.ceil(sensitivity / (1 - sensitivity) - 1e-9)
+    return math.ceil(math.log1p(-confidence) / math.log(sensitivity) - 1e-9)
+
+
+def average_cut(case_scores: np.ndarray, weights: np.ndarray, sensitivity: float) -> float:
+    """The highest cut that meets the target on average.
+
+    A cut at the k-th lowest of n cases misses k / (n + 1) of new cases in expectation.
+    """
+    order = np.argsort(case_scores)
+    ranks = np.cumsum(weights[order] / weights.mean())
+    n_allowed = np.count_nonzero(ranks <= (1 - sensitivity) * (len(order) + 1) + 1e-9)
+    return float(case_scores[order[max(n_allowed - 1, 0)]])
+
+
+def confident_cut(case_scores: np.ndarray, sensitivity: float, confidence: float) -> float:
+    """The highest cut that meets the target with that confidence (Tong, Feng and Li 2018)."""
+    n_cases = len(case_scores)
+    risk_of_falling_short = bdtr(np.arange(n_cases), n_cases, 1 - sensitivity)
+    n_allowed = np.count_nonzero(risk_of_falling_short <= 1 - confidence)
+    return float(np.sort(case_scores)[max(n_allowed - 1, 0)])

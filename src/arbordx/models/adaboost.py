@@ -1,0 +1,195 @@
+"""AdaBoost.M1 (Freund and Schapire 1997), and SAMME (Zhu et al. 2009) for more classes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.utils._param_validation import Interval
+
+from arbordx.core import parameters
+from arbordx.core.estimator import TableClassifier, draw_seed
+from arbordx.core.folds import holdout_split
+from arbordx.core.patients import Patients
+from arbordx.core.table import Table
+from arbordx.engine.coding import code_columns
+from arbordx.engine.grow import Growth, grow_trees
+from arbordx.engine.predict import find_leaves, sum_values
+from arbordx.engine.random import tree_seeds
+from arbordx.engine.tree import LEAF, Trees, join
+from arbordx.errors import InputError
+
+_LEAST_ERROR = 1e-10  # Caps a tree's weight.
+
+
+class _Round(NamedTuple):
+    tree: Trees  # Its votes are multiplied by alpha.
+    alpha: float
+    error: float
+
+
+class AdaBoostClassifier(TableClassifier):
+    """Boosted Gini trees, by default stumps.
+
+    ``predict_proba`` is the logistic of twice the weighted vote, which is overconfident. For
+    calibrated risks, costs and thresholds, wrap it in ``DiagnosticClassifier``, as the command does.
+
+    Parameters
+    ----------
+    n_estimators : the most rounds. Boosting ends early at a perfect tree or a useless one.
+    learning_rate : multiplies each tree's weight, alpha = ln((1 - error) / error) / 2.
+    max_depth, min_samples_leaf, max_bins : see ``RandomForestClassifier``.
+    n_iter_no_change : stop when the error on a validation part has not fallen for this many
+        rounds, and go back to the last round at which it was lowest. None never stops early.
+    validation_fraction : the size of that part.
+
+    Attributes
+    ----------
+    estimator_weights_, estimator_errors_ : each round's alpha and weighted error.
+    feature_importances_ : each column's share of the splits, by alpha and the weight they part.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "n_estimators": [parameters.COUNT],
+        "learning_rate": [Interval(Real, 0, 2, closed="right")],
+        "max_depth": [parameters.COUNT, None],
+        "min_samples_leaf": [parameters.COUNT],
+        "max_bins": parameters.MAX_BINS,
+        "n_iter_no_change": [parameters.COUNT, None],
+        "validation_fraction": [parameters.SHARE],
+        "random_state": ["random_state"],
+    }
+
+    trees_: Trees
+    estimator_weights_: np.ndarray
+    estimator_errors_: np.ndarray
+
+    def __init__(
+        self,
+        n_estimators: int = 200,
+        *,
+        learning_rate: float = 1.0,
+        max_depth: int | None = 1,
+        min_samples_leaf: int = 1,
+        max_bins: int | str | None = "auto",
+        n_iter_no_change: int | None = None,
+        validation_fraction: float = 0.15,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.max_bins = max_bins
+        self.n_iter_no_change = n_iter_no_change
+        self.validation_fraction = validation_fraction
+        self.random_state = random_state
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        nodes = self.trees_.nodes
+        alphas = self.trees_.values.sum(axis=1)
+        parted = (nodes["kind"] != LEAF) * nodes["weight"] * alphas
+        importances = np.bincount(nodes["feature"], parted, self.n_features_in_)
+        return importances / (importances.sum() or 1)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """With two classes, the second's weighted votes less the first's; else each class's."""
+        table = self._table(X)
+        votes = sum_values(self.trees_, table.values)
+        return votes[:, 1] - votes[:, 0] if len(self.classes_) == 2 else votes
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """The predictions after each round."""
+        for votes in self._staged_votes(self._table(X)):
+            yield self.classes_[votes.argmax(axis=1)]
+
+    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+        """The probabilities after each round."""
+        for votes in self._staged_votes(self._table(X)):
+            yield softmax(2 * votes, axis=1)
+
+    def margins(self, X: Any, y: Any, n_rounds: int | None = None) -> np.ndarray:
+        """From -1 to 1: the true class's share of the weighted vote, less its best rival's."""
+        table = self._table(X)
+        is_true = np.asarray(y).reshape(-1, 1) == self.classes_
+        if is_true.sum() != len(table):
+            raise InputError("y must hold one of classes_ for each row of X.")
+        shares = self._vote_shares(table, n_rounds)
+        return shares[is_true] - np.where(is_true, 0, shares).max(axis=1)
+
+    def _fit(self, patients: Patients) -> None:
+        seed = draw_seed(self.random_state)
+        if self.n_iter_no_change is None:
+            rounds = list(self._boost(patients, seed))
+        else:
+            rounds = self._boost_until_stale(patients, seed, self.n_iter_no_change)
+        self.trees_ = join([tree for tree, _, _ in rounds])
+        self.estimator_weights_ = np.array([alpha for _, alpha, _ in rounds])
+        self.estimator_errors_ = np.array([error for _, _, error in rounds])
+
+    def _boost(self, patients: Patients, seed: int) -> Iterator[_Round]:
+        table, y = patients.table, patients.y
+        max_bins = parameters.count_bins(self.max_bins, len(table))
+        columns = code_columns(table.values, table.schema.n_categories, max_bins)
+        depth = min(self.max_depth or len(y), len(y))
+        growth = Growth(max_depth=depth, min_samples_leaf=self.min_samples_leaf, vote=True)
+        n_rivals = max(len(np.unique(y)) - 1, 1)
+        weight, alphas = patients.weight / patients.weight.sum(), []
+        for seeds in tree_seeds(seed, self.n_estimators).reshape(-1, 1):
+            tree = grow_trees(columns, y, weight, len(patients.classes), growth, seeds)
+            wrong = tree.values[find_leaves(tree, table.values)[0], y] == 0
+            error = float(weight[wrong].sum())
+            if error >= n_rivals / (n_rivals + 1) - 1e-12:
+                if not alphas:  # Nothing can be learned; a tree without a say keeps the model whole.
+                    yield _Round(replace(tree, values=0 * tree.values), 0.0, error)
+                return
+            odds = (1 - error) / max(error, _LEAST_ERROR)
+            alpha = self.learning_rate / 2 * float(np.log(odds * n_rivals))
+            if not wrong.any():  # Its true weight is infinite, so it outvotes all before it.
+                alpha += sum(alphas)
+            yield _Round(replace(tree, values=alpha * tree.values), alpha, error)
+            if not wrong.any():
+                return
+            alphas.append(alpha)
+            weight = weight * np.where(wrong, np.exp(alpha), np.exp(-alpha))
+            weight /= weight.sum()
+
+    def _boost_until_stale(self, patients: Patients, seed: int, patience: int) -> list[_Round]:
+        n_kept = max(int(self.validation_fraction * len(patients)), 1)
+        train, kept = (patients.take(rows) for rows in holdout_split(patients, n_kept, seed))
+        if not len(train) or not len(kept):
+            raise InputError("There are too few patients to set a validation part aside.")
+        rounds: list[_Round] = []
+        votes = np.zeros((len(kept), len(patients.classes)))
+        lowest, first_at_lowest, last_at_lowest = np.inf, 0, 0
+        for number, boosted in enumerate(self._boost(train, seed), start=1):
+            rounds.append(boosted)
+            votes += sum_values(boosted.tree, kept.table.values)
+            error = kept.weight[votes.argmax(axis=1) != kept.y].sum()
+            if error < lowest:
+                lowest, first_at_lowest = error, number
+            if error == lowest:
+                last_at_lowest = number
+            if number - first_at_lowest >= patience:
+                break
+        return rounds[:last_at_lowest]
+
+    def _staged_votes(self, table: Table) -> Iterator[np.ndarray]:
+        votes = np.zeros((len(table), len(self.classes_)))
+        for root in self.trees_.roots.reshape(-1, 1):
+            votes = votes + sum_values(replace(self.trees_, roots=root), table.values)
+            yield votes
+
+    def _vote_shares(self, table: Table, n_rounds: int | None = None) -> np.ndarray:
+        trees = replace(self.trees_, roots=self.trees_.roots[:n_rounds])
+        return sum_values(trees, table.values) / (self.estimator_weights_[:n_rounds].sum() or 1)
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        return softmax(2 * sum_values(self.trees_, table.values), axis=1)
+
+    def _score(self, table: Table) -> np.ndarray:
+        # A share, since the raw vote grows with the rounds and differs in scale between folds.
+        return self._vote_shares(table)[:, 1]

@@ -1,0 +1,174 @@
+"""The combined forest (C-FOREST) of Ren, Wang and Chen."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from arbordx.core import parameters
+from arbordx.core.estimator import TableClassifier, derive_seed, draw_seed
+from arbordx.core.folds import fold_splits
+from arbordx.core.patients import Patients
+from arbordx.core.table import Table
+from arbordx.engine.predict import find_leaves, mean_value
+from arbordx.engine.threads import thread_count, thread_map
+from arbordx.engine.tree import Trees, join
+from arbordx.errors import InputError
+from arbordx.metrics.strength import vote_shares
+from arbordx.models.forest import RandomForestClassifier
+
+_FOLDS, _SEARCH, _FINAL = range(3)
+_FOREST_PARAMETERS = ("criterion", "max_features", "min_samples_leaf", "max_bins")
+
+
+class CombinedForestClassifier(TableClassifier):
+    """The majority of the few forest sizes that do best in repeated cross-validation.
+
+    Each forest votes for its top class. A tie between classes goes to the higher mean vote share,
+    and then to the first class. With two classes ``predict_proba`` is the forests' median vote
+    share, which passes one half exactly when their majority does; with more it is the mean.
+
+    Parameters
+    ----------
+    min_size, max_size, size_step : the numbers of trees to try.
+    n_forests : how many sizes to keep. Of equally accurate sizes the smaller come first.
+    cv, n_repeats : folds and repeats of the search.
+    search : "prefix" reads every size off one forest a fold. "literal" grows a forest for each
+        size, as the paper does: 40 times the trees, for the same distribution of each size's result.
+    others : see ``RandomForestClassifier``.
+
+    Attributes
+    ----------
+    sizes_ : the sizes kept, best first.
+    searched_sizes_, search_accuracy_ : every size, and its mean accuracy in the search.
+    voted_search_accuracy_ : the paper's figure, from voting the held-out predictions over repeats
+        and then over the sizes kept. Like the best of ``search_accuracy_``, it is optimistic.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **RandomForestClassifier._parameter_constraints,
+        **{name: [parameters.COUNT] for name in ("min_size", "max_size", "size_step")},
+        "n_forests": [parameters.COUNT],
+        "cv": [Interval(Integral, 2, None, closed="left")],
+        "n_repeats": [parameters.COUNT],
+        "search": [StrOptions({"prefix", "literal"})],
+    }
+
+    trees_: Trees  # The forests, one after another.
+    sizes_: tuple[int, ...]
+    searched_sizes_: np.ndarray
+    search_accuracy_: np.ndarray
+    voted_search_accuracy_: float
+
+    def __init__(
+        self,
+        *,
+        min_size: int = 50,
+        max_size: int = 400,
+        size_step: int = 5,
+        n_forests: int = 5,
+        cv: int = 10,
+        n_repeats: int = 5,
+        search: str = "prefix",
+        criterion: str = "gini",
+        max_features: int | float | str | None = "sqrt",
+        min_samples_leaf: int = 1,
+        max_bins: int | str | None = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.min_size = min_size
+        self.max_size = max_size
+        self.size_step = size_step
+        self.n_forests = n_forests
+        self.cv = cv
+        self.n_repeats = n_repeats
+        self.search = search
+        self.criterion = criterion
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_bins = max_bins
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, patients: Patients) -> None:
+        self.searched_sizes_ = np.arange(self.min_size, self.max_size + 1, self.size_step)
+        if len(self.searched_sizes_) < self.n_forests:
+            raise InputError(
+                f"min_size, max_size and size_step give {len(self.searched_sizes_)} sizes, fewer "
+                f"than the {self.n_forests} forests to combine."
+            )
+        seed, n_classes = draw_seed(self.random_state), len(patients.classes)
+        predicted = self._search(patients, seed)
+        right = (predicted == patients.y).sum(axis=0) @ patients.weight
+        self.search_accuracy_ = right / (self.n_repeats * patients.weight.sum())
+        kept = np.argsort(-self.search_accuracy_.round(12), kind="stable")[: self.n_forests]
+        self.sizes_ = tuple(self.searched_sizes_[kept].tolist())
+        by_size = np.array([_majority(predicted[:, size], n_classes) for size in kept])
+        voted_right = _majority(by_size, n_classes) == patients.y
+        self.voted_search_accuracy_ = float(np.average(voted_right, weights=patients.weight))
+
+        forests = [
+            self._forest(size, derive_seed(seed, _FINAL, size), self.n_jobs) for size in self.sizes_
+        ]
+        self._out_of_bag = _combine(np.array([f._fit_out_of_bag(patients) for f in forests]))
+        self.trees_ = join([forest.trees_ for forest in forests])
+
+    def _search(self, patients: Patients, seed: int) -> np.ndarray:
+        """repeats x sizes x rows: the class predicted for each row while it was held out."""
+        predicted = np.zeros((self.n_repeats, len(self.searched_sizes_), len(patients)), np.int16)
+
+        def predict_fold(job: tuple[int, int, np.ndarray, np.ndarray]) -> None:
+            repeat, fold, train, test = job
+            training, X = patients.take(train), patients.table.values[test]
+            predict = self._by_prefix if self.search == "prefix" else self._literally
+            predicted[repeat][:, test] = predict(training, X, derive_seed(seed, _SEARCH, repeat, fold))
+
+        jobs = [
+            (repeat, fold, *split)
+            for repeat in range(self.n_repeats)
+            for fold, split in enumerate(fold_splits(patients, self.cv, derive_seed(seed, _FOLDS, repeat)))
+        ]
+        thread_map(predict_fold, jobs, thread_count(self.n_jobs))
+        return predicted
+
+    def _by_prefix(self, training: Patients, X: np.ndarray, seed: int) -> np.ndarray:
+        trees = self._forest(self.searched_sizes_[-1], seed)._fit_patients(training).trees_
+        votes = trees.values.take(find_leaves(trees, X), axis=0)
+        return np.cumsum(votes, axis=0, out=votes)[self.searched_sizes_ - 1].argmax(axis=2)
+
+    def _literally(self, training: Patients, X: np.ndarray, seed: int) -> np.ndarray:
+        forests = (self._forest(size, derive_seed(seed, size)) for size in self.searched_sizes_)
+        return np.array(
+            [mean_value(f._fit_patients(training).trees_, X).argmax(axis=1) for f in forests]
+        )
+
+    def _forest(self, size: int, seed: int, n_jobs: int | None = None) -> RandomForestClassifier:
+        shared = {parameter: getattr(self, parameter) for parameter in _FOREST_PARAMETERS}
+        return RandomForestClassifier(int(size), **shared, n_jobs=n_jobs, random_state=seed)
+
+    def _answer(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        roots = np.split(self.trees_.roots, np.cumsum(self.sizes_)[:-1])
+        forests = [replace(self.trees_, roots=part) for part in roots]
+        shares = np.array([mean_value(f, table.values, thread_count(self.n_jobs)) for f in forests])
+        probabilities = _combine(shares)
+        ballots = vote_shares(shares.argmax(axis=2), len(self.classes_))
+        most_voted = ballots == ballots.max(axis=1, keepdims=True)
+        return probabilities, np.where(most_voted, shares.mean(axis=0), -1).argmax(axis=1)
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        return self._answer(table)[0]
+
+    def _fit_out_of_bag(self, patients: Patients) -> np.ndarray:
+        return self._fit_patients(patients)._out_of_bag
+
+
+def _combine(shares: np.ndarray) -> np.ndarray:
+    """From forests x rows x classes to rows x classes."""
+    return np.median(shares, axis=0) if shares.shape[2] == 2 else shares.mean(axis=0)
+
+
+def _majority(votes: np.ndarray, n_classes: int) -> np.ndarray:
+    return vote_shares(votes, n_classes).argmax(axis=1)

@@ -1,0 +1,259 @@
+"""The improved random forest (IRFA) of Wang and Shan 2016."""
+
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval
+
+from arbordx.core import parameters
+from arbordx.core.estimator import derive_seed, draw_seed
+from arbordx.core.folds import holdout_split
+from arbordx.core.patients import Patients
+from arbordx.core.table import Table
+from arbordx.engine.predict import mean_value
+from arbordx.engine.threads import thread_count
+from arbordx.engine.tree import Trees
+from arbordx.errors import InputError
+from arbordx.metrics.roc import auc
+from arbordx.metrics.strength import ClassBounds, class_bounds, vote_shares
+from arbordx.models.decision import DecidingClassifier, Decision
+from arbordx.models.forest import RandomForestClassifier
+
+# A rival must beat the plain forest by this many standard errors: one-sided 5%, over five rivals.
+CLEAR_LEAD = 2.33
+MOST_SEARCH_ROWS = 12_000
+_SOFTNESS = 0.25  # In log-odds: the band round the threshold in which an error counts in part.
+_LARGER_LEAF = 5
+_FOREST_PARAMETERS = ("n_estimators", "criterion", "max_depth", "max_bins", "n_jobs")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A forest that the search tried, and its out-of-bag figures at its own operating point."""
+
+    name: str
+    max_features: int
+    min_samples_leaf: int
+    class_bootstrap: str | None
+    bounds: ClassBounds
+    score_threshold: float
+    auc: float
+    sensitivity: float
+    specificity: float
+    expected_cost: float
+    lead: float = 0.0  # Over the plain forest, in standard errors.
+    chosen: bool = False
+
+
+class _Trial(NamedTuple):
+    candidate: Candidate
+    forest: RandomForestClassifier
+    decision: Decision
+    shares: np.ndarray
+
+
+class ImprovedForestClassifier(DecidingClassifier):
+    """A two-class forest with a cost-sensitive threshold and a search over tree correlation.
+
+    The search retrains with other mtry, class bootstraps and leaf sizes, which move each class's
+    correlation. It keeps the plain forest unless another is clearly better, out of bag, at the
+    operating point. ``predict_proba`` is the calibrated risk; ``vote_score`` is the paper's score.
+
+    Parameters
+    ----------
+    miss_cost, sensitivity, sensitivity_confidence, pos_label : see ``DiagnosticClassifier``.
+    score_threshold : the paper's t, from -1 to 1, to fix the threshold on the score instead.
+    search : False keeps the plain forest.
+    others : the plain forest's; see ``RandomForestClassifier``.
+
+    Attributes
+    ----------
+    threshold_, score_threshold_ : the threshold as a risk, and as a score.
+    bounds_ : the classes' strength and correlation, with ``tpr_bounds(t)``, ``fpr_bounds(t)`` and
+        ``roc_lower_bound()``.
+    candidates_ : the forests tried, the plain one first.
+    oob_scores_ : the training rows' out-of-bag scores. They are not saved with the model.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **RandomForestClassifier._parameter_constraints,
+        **DecidingClassifier._parameter_constraints,
+        "score_threshold": [Interval(Real, -1, 1, closed="both"), None],
+        "search": ["boolean"],
+    }
+
+    trees_: Trees
+    decision_: Decision
+    bounds_: ClassBounds
+    candidates_: tuple[Candidate, ...]
+    score_threshold_: float
+
+    def __init__(
+        self,
+        n_estimators: int = 201,
+        *,
+        miss_cost: float = 1.0,
+        sensitivity: float | None = None,
+        sensitivity_confidence: float | None = None,
+        score_threshold: float | None = None,
+        pos_label: Any = None,
+        search: bool = True,
+        criterion: str = "gini",
+        max_features: int | float | str | None = "sqrt",
+        max_depth: int | None = None,
+        min_samples_leaf: int = 1,
+        max_bins: int | str | None = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.miss_cost = miss_cost
+        self.sensitivity = sensitivity
+        self.sensitivity_confidence = sensitivity_confidence
+        self.score_threshold = score_threshold
+        self.pos_label = pos_label
+        self.search = search
+        self.criterion = criterion
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.max_bins = max_bins
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def vote_score(self, X: Any) -> np.ndarray:
+        """From -1, where no tree votes positive, to 1, where all do."""
+        return 2 * self._shares(self._table(X)) - 1
+
+    def _fit(self, patients: Patients) -> None:
+        if len(patients.classes) > 2:
+            raise InputError("Only binary classification is supported. Use a plain forest.")
+        if self.score_threshold is not None and self.sensitivity is not None:
+            raise InputError("Give a score threshold or a sensitivity target, not both.")
+        self.warnings_ = ()
+        positive, seed = self._positive_class(patients), draw_seed(self.random_state)
+        settings = self._settings(patients)
+        sample = _search_sample(patients, seed) if len(settings) > 1 else patients
+        trials = (self._try(name, levers, sample, positive, seed) for name, levers in settings.items())
+        best, self.candidates_ = self._choose(trials, sample)
+        if sample is not patients:
+            name = best.candidate.name
+            best = self._try(name, settings[name], patients, positive, seed)
+        self.trees_, self.decision_ = best.forest.trees_, best.decision
+        self.bounds_, self.score_threshold_ = best.candidate.bounds, best.candidate.score_threshold
+        self.oob_scores_ = 2 * best.shares - 1
+
+    def _settings(self, patients: Patients) -> dict[str, dict[str, Any]]:
+        """The levers' positions for each candidate, without repeats."""
+        n_columns = len(patients.table.schema)
+        mtry = parameters.count_features(self.max_features, n_columns)
+        plain = {"max_features": mtry, "min_samples_leaf": self.min_samples_leaf}
+        leaves = {"min_samples_leaf": _LARGER_LEAF * self.min_samples_leaf}
+        balanced = {"class_bootstrap": "balanced"}
+        changes: dict[str, dict[str, Any]] = {
+            "fewer columns": {"max_features": max(mtry // 2, 1)},
+            "more columns": {"max_features": min(mtry * 2, n_columns)},
+            "larger leaves": leaves,
+            "balanced bootstrap": balanced,
+            "balanced bootstrap, larger leaves": balanced | leaves,
+        }
+        rivals = {name: plain | change for name, change in changes.items() if self.search}
+        return {"plain": plain} | {name: rival for name, rival in rivals.items() if rival != plain}
+
+    def _try(
+        self, name: str, levers: dict[str, Any], patients: Patients, positive: int, seed: int
+    ) -> _Trial:
+        shared = {parameter: getattr(self, parameter) for parameter in _FOREST_PARAMETERS}
+        forest = RandomForestClassifier(**shared, **levers, random_state=seed)._fit_patients(patients)
+        votes = forest._out_of_bag_votes(patients)
+        shares = vote_shares(votes, 2)[:, positive]
+        untrained = self._decision_by_cost(positive, "out-of-bag")
+        decision = self._learn_decision(shares, patients, untrained)
+        if self.score_threshold is not None:
+            # The margin keeps a score of exactly t positive, whatever the rounding.
+            threshold = decision.risk((self.score_threshold + 1) / 2 - 1e-9)
+            decision = replace(decision, threshold=float(threshold))
+        t = 2 * (logit(decision.threshold) - decision.intercept) / decision.slope - 1
+
+        scored = ~np.isnan(shares)
+        truth, weight = patients.y[scored] == positive, patients.weight[scored]
+        flagged = decision.risk(shares[scored]) >= decision.threshold
+        costs = np.where(truth, self.miss_cost, 1) * (flagged != truth)
+        candidate = Candidate(
+            name=name,
+            max_features=levers["max_features"],
+            min_samples_leaf=levers["min_samples_leaf"],
+            class_bootstrap=levers.get("class_bootstrap"),
+            bounds=class_bounds(votes, patients.y, positive),
+            score_threshold=float(t if self.score_threshold is None else self.score_threshold),
+            auc=auc(truth, shares[scored]),
+            sensitivity=float(np.average(flagged[truth], weights=weight[truth])),
+            specificity=float(np.average(~flagged[~truth], weights=weight[~truth])),
+            expected_cost=float(np.average(costs, weights=weight)),
+        )
+        return _Trial(candidate, forest, decision, shares)
+
+    def _choose(self, trials: Any, patients: Patients) -> tuple[_Trial, tuple[Candidate, ...]]:
+        best = plain = next(trials)
+        # A sensitivity target implies the miss cost that would give the same threshold.
+        miss_cost = self.miss_cost if self.sensitivity is None else 1 / plain.decision.threshold - 1
+        plain_costs = _soft_costs(plain, patients, miss_cost)
+        tried, best_lead = [plain.candidate], CLEAR_LEAD
+        for trial in trials:
+            lead = _lead(plain_costs - _soft_costs(trial, patients, miss_cost), patients.groups)
+            tried.append(replace(trial.candidate, lead=lead))
+            if lead > best_lead:
+                best, best_lead = trial, lead
+        return best, tuple(replace(c, chosen=c.name == best.candidate.name) for c in tried)
+
+    def _shares(self, table: Table) -> np.ndarray:
+        shares = mean_value(self.trees_, table.values, thread_count(self.n_jobs))
+        return shares[:, self.decision_.positive]
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        return self.decision_.probabilities(self._shares(table))
+
+    def _score(self, table: Table) -> np.ndarray:
+        # Log-odds, since vote shares are not comparable between the forests that folds may choose.
+        assert self.decision_.slope is not None
+        log_odds = self.decision_.slope * self._shares(table) + self.decision_.intercept
+        return log_odds if self.decision_.positive else -log_odds
+
+    def _fit_out_of_bag(self, patients: Patients) -> np.ndarray:
+        self._fit_patients(patients)
+        return self.decision_.probabilities((self.oob_scores_ + 1) / 2)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def _search_sample(patients: Patients, seed: int) -> Patients:
+    """A long table is searched on a stratified sample that keeps some 500 of the rarer class."""
+    size = max(MOST_SEARCH_ROWS, 500 * len(patients) // np.bincount(patients.y).min())
+    if size >= len(patients) / 1.5:
+        return patients
+    return patients.take(holdout_split(patients, size, derive_seed(seed, 2))[1])
+
+
+def _soft_costs(trial: _Trial, patients: Patients, miss_cost: float) -> np.ndarray:
+    """Each row's cost. Counting near misses in part steadies a figure that few rows decide."""
+    decision = trial.decision
+    distance = logit(decision.risk(trial.shares)) - logit(decision.threshold)
+    flagged = expit(distance / _SOFTNESS)
+    truth = patients.y == decision.positive
+    return patients.weight * np.where(truth, miss_cost * (1 - flagged), flagged)
+
+
+def _lead(savings: np.ndarray, groups: np.ndarray | None) -> float:
+    """The mean saving a patient, in standard errors."""
+    savings = np.nan_to_num(savings)
+    if groups is not None:
+        savings = np.bincount(np.unique(groups, return_inverse=True)[1], savings)
+    spread = savings.std()
+    return float(savings.mean() / spread * np.sqrt(len(savings))) if spread > 0 else 0.0
