@@ -34,7 +34,9 @@ def count_features(max_features: Any, n_columns: int) -> int:
     if isinstance(max_features, str):
         count = {"sqrt": math.sqrt, "log2": math.log2}[max_features](n_columns)
     else:
-        count = max_features if isinstance(max_features, int | np.integer) else max_features * n_columns
+        count = (
+            max_features if isinstance(max_features, int | np.integer) else max_features * n_columns
+        )
     return min(max(int(count), 1), n_columns)
 
 

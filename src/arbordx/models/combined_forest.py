@@ -124,12 +124,16 @@ class CombinedForestClassifier(TableClassifier):
             repeat, fold, train, test = job
             training, X = patients.take(train), patients.table.values[test]
             predict = self._by_prefix if self.search == "prefix" else self._literally
-            predicted[repeat][:, test] = predict(training, X, derive_seed(seed, _SEARCH, repeat, fold))
+            predicted[repeat][:, test] = predict(
+                training, X, derive_seed(seed, _SEARCH, repeat, fold)
+            )
 
         jobs = [
             (repeat, fold, *split)
             for repeat in range(self.n_repeats)
-            for fold, split in enumerate(fold_splits(patients, self.cv, derive_seed(seed, _FOLDS, repeat)))
+            for fold, split in enumerate(
+                fold_splits(patients, self.cv, derive_seed(seed, _FOLDS, repeat))
+            )
         ]
         thread_map(predict_fold, jobs, thread_count(self.n_jobs))
         return predicted

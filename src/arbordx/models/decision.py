@@ -26,6 +26,7 @@ class Decision:
     source: Source
     slope: float | None = None  # None where the score is a risk already.
     intercept: float = 0.0
+    average_threshold: float | None = None  # Where a sensitivity target is met on average.
 
     def risk(self, scores: Any) -> Any:
         return scores if self.slope is None else expit(self.slope * scores + self.intercept)
@@ -102,7 +103,11 @@ class DecidingClassifier(TableClassifier):
         cases = truth & scored
         groups = None if patients.groups is None else patients.groups[cases]
         risks, weights = decision.risk(scores[cases]), patients.weight[cases]
-        return replace(decision, threshold=self._cut(self.sensitivity, risks, weights, groups))
+        return replace(
+            decision,
+            threshold=self._cut(self.sensitivity, risks, weights, groups),
+            average_threshold=average_cut(risks, weights, self.sensitivity),
+        )
 
     def _decision_by_cost(self, positive: int, source: Source) -> Decision:
         return Decision(positive, cost_threshold(self.miss_cost), source)
@@ -121,7 +126,9 @@ class DecidingClassifier(TableClassifier):
             return average_cut(risks, weights, target)
         if np.ptp(weights) > 0:
             raise InputError("A sensitivity with confidence needs cases of equal weight.")
-        if groups is not None:  # Only patients are independent, so each counts once, at their worst.
+        if (
+            groups is not None
+        ):  # Only patients are independent, so each counts once, at their worst.
             lowest_first = np.argsort(risks)
             risks = risks[lowest_first[np.unique(groups[lowest_first], return_index=True)[1]]]
         if len(risks) < needed:
@@ -131,3 +138,7 @@ class DecidingClassifier(TableClassifier):
                 "target or the confidence."
             )
         return confident_cut(risks, target, confidence)
+
+
+def decision_of(model: TableClassifier) -> Decision | None:
+    return model.decision_ if isinstance(model, DecidingClassifier) else None

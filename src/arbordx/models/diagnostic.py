@@ -116,7 +116,10 @@ class DiagnosticClassifier(DecidingClassifier):
             self._out_of_bag = out_of_bag
             return self._decision_by_cost(positive, "none")
         if out_of_bag is not None:
-            scores, untrained = out_of_bag[:, positive], self._decision_by_cost(positive, "out-of-bag")
+            scores, untrained = (
+                out_of_bag[:, positive],
+                self._decision_by_cost(positive, "out-of-bag"),
+            )
             decision = self._learn_decision(scores, patients, untrained, self.calibrate)
             self._out_of_bag = decision.probabilities(scores)
             return decision

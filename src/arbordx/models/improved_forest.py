@@ -138,7 +138,9 @@ class ImprovedForestClassifier(DecidingClassifier):
         positive, seed = self._positive_class(patients), draw_seed(self.random_state)
         settings = self._settings(patients)
         sample = _search_sample(patients, seed) if len(settings) > 1 else patients
-        trials = (self._try(name, levers, sample, positive, seed) for name, levers in settings.items())
+        trials = (
+            self._try(name, levers, sample, positive, seed) for name, levers in settings.items()
+        )
         best, self.candidates_ = self._choose(trials, sample)
         if sample is not patients:
             name = best.candidate.name
@@ -168,7 +170,9 @@ class ImprovedForestClassifier(DecidingClassifier):
         self, name: str, levers: dict[str, Any], patients: Patients, positive: int, seed: int
     ) -> _Trial:
         shared = {parameter: getattr(self, parameter) for parameter in _FOREST_PARAMETERS}
-        forest = RandomForestClassifier(**shared, **levers, random_state=seed)._fit_patients(patients)
+        forest = RandomForestClassifier(**shared, **levers, random_state=seed)._fit_patients(
+            patients
+        )
         votes = forest._out_of_bag_votes(patients)
         shares = vote_shares(votes, 2)[:, positive]
         untrained = self._decision_by_cost(positive, "out-of-bag")

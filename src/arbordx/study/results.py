@@ -1,0 +1,251 @@
+"""The contents of ``results.json``. Every field is public: add to them, but never change one.
+
+Nothing here describes a single patient. An undefined number is None.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from arbordx.core.origin import Task
+from arbordx.metrics.estimate import Estimate
+
+FORMAT_VERSION = 1
+
+Metrics = dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Validation:
+    method: Literal["cross-validation", "hold-out", "test file", "external", "resampling"]
+    folds: int | None
+    repeats: int
+    seed: int
+    held_out_rows: int  # In one repeat.
+    group: str | None = None  # The column whose rows were kept together.
+
+
+@dataclass(frozen=True)
+class Data:
+    name: str
+    sha256: str
+    input_rows: int
+    left_out: dict[str, int]  # Rows, by reason.
+    rows: int
+    patients: int  # Fewer than rows where patients have several.
+    features: list[str]
+    excluded: dict[str, str]  # Columns, and why.
+    classes: dict[str, int]  # Rows in each class, or with each label.
+    positive: str | None
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the threshold of a two-class model was set for."""
+
+    miss_cost: float = 1.0
+    sensitivity: float | None = None
+    confidence: float | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Feature ranking inside each fold."""
+
+    criterion: str = "ttest"
+    top: int = 15
+    redundancy: float = 0.0
+    shrinkage: float = 0.0
+    always_keep: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    threshold: float
+    metrics: Metrics  # accuracy, sensitivity, specificity, ppv, npv, expected_cost.
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    """One model on held-out patients.
+
+    ``metrics`` has, for two classes: accuracy, sensitivity, specificity, ppv, npv, auc, brier,
+    expected_cost, lr_positive, lr_negative, calibration_slope, calibration_intercept. For more:
+    accuracy, auc (macro), brier. For labels: hamming_loss, one_error, coverage, ranking_loss,
+    average_precision, macro_auc.
+    """
+
+    model: str
+    parameters: dict[str, Any]
+    threshold: float | None  # The final model's; where there is none, the mean of the folds'.
+    metrics: Metrics
+    fold_sd: dict[str, float | None]  # Of the metrics that are compared.
+    confusion: list[list[float]] | None  # True class by predicted, in the order of data.classes.
+    classes: dict[str, Metrics]  # Each against the rest: accuracy, sensitivity, specificity, auc.
+    seconds: float  # Spent on fitting and predicting, over all folds.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A paired test. ``difference`` is first less second, and ``verdict`` is about the first."""
+
+    first: str
+    second: str
+    metric: str
+    test: str
+    difference: float | None
+    p_value: float | None
+    adjusted_p_value: float | None  # Holm's, over all pairs for this metric.
+    verdict: Literal["better", "worse", "not distinguishable"]
+
+
+@dataclass(frozen=True)
+class AtPrevalence:
+    prevalence: float
+    ppv: Estimate
+    npv: Estimate
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a sensitivity target gave on held-out patients, each at their own fold's threshold."""
+
+    on_average: OperatingPoint
+    with_confidence: OperatingPoint | None
+    guarantee: Literal["exact", "approximate"] | None  # None without a confidence.
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    column: str
+    value: str
+    rows: int
+    classes: dict[str, int]
+    metrics: Metrics  # AUCs here pool the folds, which are too small within a subgroup.
+
+
+@dataclass(frozen=True)
+class Importance:
+    """The rise in Brier score on held-out rows when one column is shuffled."""
+
+    feature: str
+    mean: float
+    sd: float | None  # Between folds.
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    conditions: list[str]
+    outcome: str
+    support: float  # Patients who meet the conditions: held-out ones, but for a single tree.
+    precision: float | None
+    stability: float | None
+
+
+@dataclass(frozen=True)
+class RiskBand:
+    """Patients of similar risk, and the range of 95% of their risks under refitting."""
+
+    risk: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Instability:
+    resamples: int
+    mean_absolute_change: float
+    share_of_decisions_changed: float
+    bands: list[RiskBand]
+
+
+@dataclass(frozen=True)
+class PermutationTest:
+    metric: str
+    observed: float
+    shuffled: list[float]
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    """A closer look at the one model of ``fit`` or ``validate``."""
+
+    resubstitution_error: float | None = None  # On the training rows; never an estimate.
+    thresholds: list[OperatingPoint] = field(default_factory=list)
+    target: Target | None = None
+    at_prevalence: AtPrevalence | None = None
+    subgroups: list[Subgroup] = field(default_factory=list)
+    importances: list[Importance] = field(default_factory=list)  # Largest first.
+    rules: list[RuleResult] = field(default_factory=list)
+    instability: Instability | None = None
+    permutation_test: PermutationTest | None = None
+
+
+@dataclass(frozen=True)
+class GridPoint:
+    parameters: dict[str, Any]
+    metrics: Metrics
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The grid's own figures flatter its winner. The honest ones are under ``models``."""
+
+    by: Literal["cv", "oob"]
+    metric: str
+    folds: int | None
+    inner_folds: int | None
+    repeats: int
+    points: list[GridPoint]
+    best: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RankedFeature:
+    feature: str
+    score: float
+    pick: int | None  # 1 for the first picked; None if not picked.
+    frequency: float  # The share of folds or resamples that picked it.
+
+
+@dataclass(frozen=True)
+class ColumnShift:
+    """A column in the training cohort and in a new one. Means are None for categories."""
+
+    feature: str
+    training_mean: float | None
+    training_sd: float | None
+    training_missing: float
+    mean: float | None
+    sd: float | None
+    missing: float
+    standardised_difference: float | None
+
+
+@dataclass(frozen=True)
+class Shift:
+    training_rows: int
+    training_classes: dict[str, int]
+    columns: list[ColumnShift]  # Largest difference first.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    format_version: int = FORMAT_VERSION
+    command: Literal["fit", "compare", "tune", "rank", "validate"]
+    task: Task
+    validation: Validation
+    data: Data
+    test_data: Data | None = None
+    goal: Goal | None = None
+    selection: Selection | None = None
+    notices: list[str]
+    warnings: list[str]
+    models: dict[str, ModelResult] = field(default_factory=dict)  # The main one first.
+    failures: dict[str, str] = field(default_factory=dict)
+    comparisons: list[Comparison] = field(default_factory=list)
+    appraisal: Appraisal | None = None
+    tuning: Tuning | None = None
+    ranking: list[RankedFeature] = field(default_factory=list)  # Picks first, then by score.
+    shift: Shift | None = None
+    software: dict[str, str]
