@@ -62,6 +62,11 @@ def test_adjacent_and_enormous_floats_are_parted(model, low, high):
     assert low <= float(model.export_text().split()[2].rstrip(":")) < high
 
 
+def test_a_cut_at_zero_is_printed_without_a_sign(model):
+    X = np.repeat([-0.0, 5e-324], 10)[:, None]
+    assert model.fit(X, X[:, 0] > 0).export_text().startswith("x0 <= 0:")
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_node_counts_equal_a_recount_of_the_weighted_rows(model, order):
     X, y = mixed_table(2, 300)

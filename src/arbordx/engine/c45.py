@@ -111,4 +111,4 @@ def _threshold(values: np.ndarray, order: np.ndarray, low: float, high: float) -
             threshold, first = max(threshold, value), position + 1
         else:
             last = position
-    return threshold
+    return threshold + 0.0  # Never -0, which would be printed so.

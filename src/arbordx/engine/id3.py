@@ -64,10 +64,11 @@ def grow_id3(
 def _bin_tops(values: np.ndarray, weight: np.ndarray, n_bins: int) -> np.ndarray:
     """The highest value of each quantile bin; the last is infinite. Few values get a bin each."""
     known = ~np.isnan(values)
-    distinct = np.unique(values[known])
+    values, weight = values[known] + 0.0, weight[known]  # Never -0, which would be printed so.
+    distinct = np.unique(values)
     if len(distinct) <= n_bins:
         return np.append(distinct[:-1], np.inf)
     shares = np.arange(1, n_bins) / n_bins
-    tops = np.quantile(values[known], shares, weights=weight[known], method="inverted_cdf")
+    tops = np.quantile(values, shares, weights=weight, method="inverted_cdf")
     # Where most rows hold the highest value, the rest must still have a bin of their own.
     return np.append(np.unique(np.minimum(tops, distinct[-2])), np.inf)

@@ -45,11 +45,11 @@ def _send_missing_to_larger(nodes: np.ndarray, never_missing: np.ndarray) -> Non
 def _shorten_cuts(tree: Trees, X: np.ndarray) -> None:
     """16.794999999999998 becomes 16.795, unless a row's way depends on the difference."""
     nodes = tree.nodes
-    before, exact = find_leaves(tree, X)[0], nodes["cut"].copy()
-    tests = np.flatnonzero(nodes["kind"] == CUT)
-    nodes["cut"][tests] = [float(f"{cut:.{_DIGITS}g}") for cut in exact[tests].tolist()]
+    exact = nodes["cut"] + 0.0  # Never -0, which would be printed so.
+    before = find_leaves(tree, X)[0]
+    nodes["cut"] = [float(f"{cut:.{_DIGITS}g}") for cut in exact.tolist()]
     moved = X[find_leaves(tree, X)[0] != before]
-    for test in tests if len(moved) else ():
+    for test in np.flatnonzero(nodes["cut"] != exact):
         values = moved[:, nodes["feature"][test]]
         if ((values <= exact[test]) != (values <= nodes["cut"][test])).any():
             nodes["cut"][test] = exact[test]
