@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from arbordx.core.conditions import Condition, branch_conditions, merge_conditions
+from arbordx.core.conditions import Condition, branch_conditions
 from arbordx.core.rule import Rule
 from arbordx.core.table import Schema
 from arbordx.engine.tree import LEAF, Trees
 
 _MIXED = -1
 
-Path = tuple[Condition, ...]
+Path = dict[int, Condition]  # What the way to a node has asked of each column.
 
 
 def tree_rules(trees: Trees, schema: Schema, decisions: np.ndarray) -> list[Rule]:
@@ -28,13 +28,13 @@ def tree_rules(trees: Trees, schema: Schema, decisions: np.ndarray) -> list[Rule
         outcomes[node] = below.pop() if len(below) == 1 else _MIXED
 
     rules = []
-    pending: list[tuple[list[int], Path]] = [([0], ())]
+    pending: list[tuple[list[int], Path]] = [([0], {})]
     while pending:
         nodes, path = pending.pop()
         outcome = outcomes[nodes[0]]
         if outcome == _MIXED:
             for alike, condition in reversed(_join_alike(branches[nodes[0]], outcomes)):
-                pending.append((alike, merge_conditions([*path, condition])))
+                pending.append((alike([*path, condition])))
             continue
         weights = trees.nodes["weight"][nodes]
         support, correct = float(weights.sum()), float(weights @ trees.values[nodes, outcome])
