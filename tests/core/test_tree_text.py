@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from arbordx.core.table import Schema
 from arbordx.core.tree_text import count_text, tree_lines
 from arbordx.engine.shape import Sapling
 from arbordx.engine.tree import CUT, SPREAD
+from arbordx.models.cart import CARTClassifier
 
 
 def lines(missing_branch, decisions=(0, 0, 1)):
@@ -30,6 +32,17 @@ def test_missing_values_that_are_spread_are_explained():
 
 def test_a_leaf_shows_the_given_decision_and_counts_the_rows_of_that_class():
     assert lines(0, decisions=(1, 1, 1))[0] == "年龄 <= 60.5: ill (2 of 10)"
+
+
+def test_a_second_question_on_a_column_names_only_the_categories_that_are_left():
+    X = pd.DataFrame({"site": list("aaaaabbbcc")})
+    model = CARTClassifier(pruning=None, min_samples_split=2).fit(X, X["site"])
+    assert {line.split(":")[0] for line in model.export_text().splitlines()[:-2]} == {
+        "site = a",
+        "site in {b, c}",
+        "|   site = b",
+        "|   site = c",
+    }
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,24 @@
 """A single tree as indented text, in the user's own column, category and class names."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from arbordx.core.conditions import branch_conditions
+from arbordx.core.conditions import Condition, branch_conditions
 from arbordx.core.table import Schema
 from arbordx.engine.tree import LEAF, SPREAD, Trees
 
 # Deeper lines give their level as a number, or the text would grow with the square of the depth.
 _DEEPEST_INDENT = 30
+
+
+class _Branch(NamedTuple):
+    node: int
+    depth: int
+    question: str
+    asked: dict[int, Condition]  # Of each column, on the way here.
 
 
 def tree_lines(
@@ -31,15 +40,15 @@ def tree_lines(
     if kinds[0] == LEAF:
         yield f"always: {answer(0)}"
         return
-    pending = _branches(trees, 0, schema, depth=0)
+    pending = list(_branches(trees, 0, schema, depth=0, asked={}))
     while pending:
-        node, depth, question = pending.pop()
+        node, depth, question, asked = pending.pop()
         indent = "|   " * depth if depth <= _DEEPEST_INDENT else f"| [level {depth + 1}] "
         if kinds[node] == LEAF:
             yield f"{indent}{question}: {answer(node)}"
         else:
             yield f"{indent}{question}"
-            pending += _branches(trees, node, schema, depth + 1)
+            pending += _branches(trees, node, schema, depth + 1, asked)
     yield ""
     if (trees.nodes["missing_branch"] == SPREAD).any():
         yield "Where no branch names it, a missing value is shared among the branches by size."
@@ -52,12 +61,16 @@ def count_text(weight: float) -> str:
     return f"{weight:.2g}" if 0 < weight < 0.01 else f"{weight:.2f}".rstrip("0").rstrip(".")
 
 
-def _branches(trees: Trees, node: int, schema: Schema, depth: int) -> list[tuple[int, int, str]]:
-    """Each child with its depth and question, the last first, as a stack wants them."""
+def _branches(
+    trees: Trees, node: int, schema: Schema, depth: int, asked: dict[int, Condition]
+) -> Iterator[_Branch]:
+    """The last child first, as a stack wants them."""
     children = trees.children(node)
     largest = children[trees.nodes["weight"][children.start : children.stop].argmax()]
     conditions = branch_conditions(trees, node, schema)
-    return [
-        (child, depth, condition.describe(schema, mention_missing=child != largest))
-        for child, condition in zip(children, conditions, strict=True)
-    ][::-1]
+    for child, condition in zip(children[::-1], conditions[::-1], strict=True):
+        # Categories and missing values that an earlier question sent elsewhere go unmentioned.
+        narrowed = asked.get(condition.feature, condition) & condition
+        shown = replace(narrowed, low=condition.low, high=condition.high)
+        question = shown.describe(schema, mention_missing=child != largest)
+        yield _Branch(child, depth, question, {**asked, condition.feature: narrowed})

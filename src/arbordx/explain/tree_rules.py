@@ -34,20 +34,22 @@ def tree_rules(trees: Trees, schema: Schema, decisions: np.ndarray) -> list[Rule
         outcome = outcomes[nodes[0]]
         if outcome == _MIXED:
             for alike, condition in reversed(_join_alike(branches[nodes[0]], outcomes)):
-                pending.append((alike([*path, condition])))
+                pending.append((alike, {**path, condition.feature: condition}))
             continue
         weights = trees.nodes["weight"][nodes]
         support, correct = float(weights.sum()), float(weights @ trees.values[nodes, outcome])
-        if support or all(map(_admits_known, path)):
-            plain = tuple(replace(c, missing=False) if _admits_known(c) else c for c in path)
-            rules.append(Rule(plain, outcome, support, correct))
+        if support or all(map(_admits_known, path.values())):
+            rules.append(Rule(tuple(map(_plain, path.values())), outcome, support, correct))
     return rules
 
 
 def _possible_branches(trees: Trees, schema: Schema) -> dict[int, list[tuple[int, Condition]]]:
-    """For each inner node that a row can reach, the children that it can go on to."""
+    """For each inner node that a row can reach, the children that it can go on to.
+
+    A child's condition includes what the way there has already asked of the same column.
+    """
     branches: dict[int, list[tuple[int, Condition]]] = {}
-    pending: list[tuple[int, dict[int, Condition]]] = [(0, {})]
+    pending: list[tuple[int, Path]] = [(0, {})]
     while pending:
         node, asked = pending.pop()
         if trees.nodes["kind"][node] == LEAF:
@@ -84,6 +86,12 @@ def _union(conditions: list[Condition]) -> Condition:
         return replace(first, high=conditions[-1].high)
     codes = sorted(code for condition in conditions for code in condition.categories or ())
     return replace(first, categories=tuple(codes))
+
+
+def _plain(condition: Condition) -> Condition:
+    """``condition`` without its "or missing"."""
+    has_both = condition.missing and _admits_known(condition)
+    return replace(condition, missing=False) if has_both else condition
 
 
 def _admits_known(condition: Condition) -> bool:
