@@ -1,0 +1,57 @@
+"""What the two support vector learners share."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils import gen_batches
+from sklearn.utils._param_validation import StrOptions
+
+from arbordx.core import parameters
+from arbordx.core.patients import Patients
+from arbordx.errors import InputError
+from arbordx.models.multilabel.base import MatrixClassifier
+from arbordx.models.multilabel.linear import Plane
+
+MAX_KERNEL_ROWS = 10_000  # Their kernel matrix takes 800 MB.
+_ROWS_AT_ONCE = 1024
+
+
+class KernelClassifier(MatrixClassifier):
+    """Margins are linear in a basis: the columns, or the likeness to each training row."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "C": [parameters.POSITIVE],
+        "kernel": [StrOptions({"rbf", "linear"})],
+        "gamma": [parameters.POSITIVE, None],
+    }
+
+    def __init__(self, C: float = 1.0, *, kernel: str = "rbf", gamma: float | None = None) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+
+    def _solve(self, basis: np.ndarray, labels: np.ndarray, weight: np.ndarray) -> list[Plane]:
+        raise NotImplementedError
+
+    def _learn(self, X: np.ndarray, labels: np.ndarray, patients: Patients) -> None:
+        self._rows = X if self.kernel == "rbf" else None
+        if self._rows is not None and len(X) > MAX_KERNEL_ROWS:
+            raise InputError(
+                f"The rbf kernel takes at most {MAX_KERNEL_ROWS:,} training rows, and there are "
+                f"{len(X):,}. Set kernel to 'linear'."
+            )
+        centred = X - np.average(X, axis=0, weights=patients.weight)
+        variance = np.average((centred**2).sum(axis=1), weights=patients.weight)
+        self._gamma = self.gamma or 1 / (variance or 1)
+        self._planes = self._solve(self._basis(X), labels, patients.weight)
+
+    def _basis(self, X: np.ndarray) -> np.ndarray:
+        return X if self._rows is None else rbf_kernel(X, self._rows, self._gamma)
+
+    def _margins(self, X: np.ndarray) -> np.ndarray:
+        margins = np.empty((len(X), len(self._planes)))
+        for batch in gen_batches(len(X), _ROWS_AT_ONCE):
+            basis = self._basis(X[batch])
+            margins[batch] = np.column_stack([plane.margins(basis) for plane in self._planes])
+        return margins
