@@ -1,0 +1,78 @@
+"""Estimators' parameters as JSON. They have no one type each, so a value names its own."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from arbordx.storage.faults import Fault
+
+_WORDS = 624  # In the state of a Mersenne Twister.
+_Word = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+# numpy trusts the position, and would read outside the state.
+_TwisterState = tuple[
+    Annotated[list[_Word], msgspec.Meta(min_length=_WORDS, max_length=_WORDS)],
+    Annotated[int, msgspec.Meta(ge=0, le=_WORDS)],
+    bool,
+    float,
+]
+
+
+def encode_parameter(value: Any, encode_estimator: Callable[[Any], Any]) -> Any:
+    def encode(value: Any) -> Any:
+        match value:
+            case np.generic():
+                return encode(float(value) if isinstance(value, np.floating) else value.item())
+            case float() if not math.isfinite(value):
+                return {"float": str(value)}
+            case None | bool() | int() | float() | str():
+                return value
+            case list() | range() | np.ndarray() | pd.Index() | pd.Series():
+                return [encode(item) for item in value]
+            case tuple():
+                return {"tuple": encode(list(value))}
+            case dict():
+                return {"dict": [encode(list(pair)) for pair in value.items()]}
+            case np.random.RandomState():
+                return {"random_state": _twister_state(value)}
+            case BaseEstimator():
+                return {"estimator": encode_estimator(value)}
+        raise Fault(f"a parameter is a {type(value).__name__}, which a model file cannot hold")
+
+    return encode(value)
+
+
+def decode_parameter(stored: Any, decode_estimator: Callable[[Any], Any]) -> Any:
+    def decode(stored: Any) -> Any:
+        match stored:
+            case None | bool() | int() | float() | str():
+                return stored
+            case list():
+                return [decode(item) for item in stored]
+            case {"float": "nan" | "inf" | "-inf" as text}:
+                return float(text)
+            case {"tuple": list(items)}:
+                return tuple(decode(items))
+            case {"dict": list(pairs)}:
+                return dict(decode(pairs))
+            case {"random_state": state}:
+                generator = np.random.RandomState(0)
+                generator.set_state(("MT19937", *msgspec.convert(state, _TwisterState)))
+                return generator
+            case {"estimator": estimator}:
+                return decode_estimator(estimator)
+        raise Fault("a parameter is of an unknown kind")
+
+    return decode(stored)
+
+
+def _twister_state(generator: np.random.RandomState) -> list[Any]:
+    state: Any = generator.get_state(legacy=False)
+    if state["bit_generator"] != "MT19937":
+        raise Fault("random_state is not a Mersenne Twister; use a whole number")
+    words, position = state["state"]["key"].tolist(), state["state"]["pos"]
+    return [words, position, bool(state["has_gauss"]), state["gauss"]]
