@@ -102,9 +102,14 @@ def test_each_option_acts_as_in_a_naive_c45(seed, options):
 
 
 @pytest.mark.parametrize("n, errors, margin", [(6, 2, 1.3213), (100, 10, 2.7496), (1, 0, 0.75)])
-def test_the_error_bound_has_the_published_values(n, errors, margin):
+def test_the_error_bound_has_its_known_values(n, errors, margin):
     bound = error_bound(np.array([n - errors, errors], float), 0.25, norm.isf(0.25))
     assert bound == pytest.approx(errors + margin, abs=1e-4)
+
+
+def test_a_tied_leaf_goes_to_the_first_class_in_sorted_order():
+    y = pd.Categorical(["well", "ill"], ["well", "ill"])
+    assert C45Classifier().fit([[0], [0]], y).predict([[0]]) == "ill"
 
 
 def test_a_missing_value_is_predicted_by_all_branches_in_proportion():

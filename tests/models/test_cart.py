@@ -11,6 +11,7 @@ from arbordx.core.folds import fold_splits
 from arbordx.core.patients import prepare_patients
 from arbordx.errors import InputError
 from arbordx.models.cart import CARTClassifier
+from arbordx.models.diagnostic import DiagnosticClassifier
 
 
 def unpruned(**parameters):
@@ -151,6 +152,14 @@ def test_at_miss_cost_nine_a_risk_of_a_tenth_or_more_is_positive(risk, ill, well
         assert f"x0 > 0.5: {ill} (20 of 100)" in model.export_text()
 
 
+def test_decides_as_a_diagnostic_classifier_with_the_same_cost():
+    X, y = mixed_table(3, 300, 2)
+    costs = {"miss_cost": 4, "pos_label": 0, "random_state": 0}
+    model = DiagnosticClassifier(unpruned(min_samples_leaf=5, **costs), calibrate=False, **costs)
+    assert (model.fit(X, y).predict(X) == model.estimator_.predict(X)).all()
+    assert (model.predict(X) != model.predict_proba(X).argmax(axis=1)).any()
+
+
 def test_with_three_classes_the_cost_is_that_of_missing_pos_label():
     X, y = np.zeros((10, 1)), ["a"] * 5 + ["b"] * 2 + ["c"] * 3
     assert unpruned(miss_cost=3, pos_label="b").fit(X, y).predict([[0]]) == "b"
@@ -161,7 +170,7 @@ def test_with_three_classes_the_cost_is_that_of_missing_pos_label():
     "parameters, message",
     [
         ({"level": 1, "alpha": 0.1}, "only one"),
-        ({"pos_label": "ill"}, "'ill' is not among '0', '1', '2'"),
+        ({"pos_label": "ill"}, "'ill' is not one of '0', '1', '2'"),
         ({"miss_cost": 2}, "needs pos_label"),
     ],
 )
@@ -171,8 +180,8 @@ def test_unusable_settings_are_refused(parameters, message):
 
 
 def test_splits_on_missingness():
-    text = unpruned().fit([[5], [5], [np.nan], [np.nan]], ["well", "well", "ill", "ill"])
-    assert text.export_text().splitlines()[:2] == [
+    model = unpruned().fit([[5], [5], [np.nan], [np.nan]], ["well", "well", "ill", "ill"])
+    assert model.export_text().splitlines()[:2] == [
         "x0 is known: well (2 of 2)",
         "x0 is missing: ill (2 of 2)",
     ]

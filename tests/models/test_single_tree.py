@@ -114,6 +114,14 @@ def test_a_column_with_a_thousand_categories_is_learned(model):
     assert model.fit(X, y).score(X, y) == 1
 
 
+def test_export_text_uses_the_users_names(model):
+    X, y = pd.DataFrame({"<b>疼痛": ["None", "Mild"] * 10}), ["well", "=ill"] * 10
+    assert set(model.fit(X, y).export_text().splitlines()[:2]) == {
+        "<b>疼痛 = Mild: =ill (10 of 10)",
+        "<b>疼痛 = None: well (10 of 10)",
+    }
+
+
 def test_max_depth_limits_the_questions(model, wdbc):
     assert model.fit(*wdbc).get_depth() > 2
     assert model.set_params(max_depth=2).fit(*wdbc).get_depth() == 2

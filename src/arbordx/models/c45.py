@@ -1,11 +1,12 @@
 """C4.5 as an estimator."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
+from arbordx.core.parameters import COUNT
 from arbordx.core.patients import Patients
 from arbordx.engine.c45 import grow_c45
 from arbordx.engine.c45_pruning import collapse, prune_by_error, prune_pessimistically
@@ -34,7 +35,7 @@ class C45Classifier(SingleTree):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **SingleTree._parameter_constraints,
-        "min_samples_leaf": [Interval(Integral, 1, None, closed="left")],
+        "min_samples_leaf": [COUNT],
         "pruning": [StrOptions({"error", "pessimistic"}), None],
         "confidence": [Interval(Real, 0, 0.5, closed="right")],
         "subtree_raising": ["boolean"],

@@ -9,6 +9,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from arbordx.core.estimator import draw_seed
 from arbordx.core.folds import Split, count_patients, fold_splits
+from arbordx.core.parameters import COUNT, N_JOBS, POSITIVE
 from arbordx.core.patients import Patients
 from arbordx.engine.coding import CodedColumns, code_columns
 from arbordx.engine.grow import Growth, grow_trees
@@ -20,6 +21,7 @@ from arbordx.engine.tidy import snap_cuts, tidy
 from arbordx.engine.tree import Trees
 from arbordx.engine.weakest_link import EQUAL_COST, WeakestLinks, weakest_links
 from arbordx.errors import InputError, listing
+from arbordx.metrics.thresholds import cost_threshold
 from arbordx.models.single_tree import SingleTree
 
 
@@ -87,12 +89,12 @@ class CARTClassifier(SingleTree):
         "pruning": [StrOptions({"minimum", "one_se"}), None],
         "level": [Interval(Integral, 0, None, closed="left"), None],
         "alpha": [Interval(Real, 0, None, closed="left"), None],
-        "miss_cost": [Interval(Real, 0, None, closed="neither")],
+        "miss_cost": [POSITIVE],
         "pos_label": [Real, str, "boolean", None],
-        "min_samples_leaf": [Interval(Integral, 1, None, closed="left")],
+        "min_samples_leaf": [COUNT],
         "min_samples_split": [Interval(Integral, 2, None, closed="left")],
         "n_folds": [Interval(Integral, 2, None, closed="left")],
-        "n_jobs": [Integral, None],
+        "n_jobs": N_JOBS,
         "random_state": ["random_state"],
     }
 
@@ -197,7 +199,7 @@ class CARTClassifier(SingleTree):
         if len(self.classes_) != 2:
             return (probabilities * self._class_costs()).argmax(axis=1)
         positive = self._positive()
-        is_positive = probabilities[:, positive] >= 1 / (1 + self.miss_cost)
+        is_positive = probabilities[:, positive] >= cost_threshold(self.miss_cost)
         return np.where(is_positive, positive, 1 - positive)
 
     def _class_costs(self) -> np.ndarray:
@@ -210,7 +212,7 @@ class CARTClassifier(SingleTree):
         if self.pos_label in classes:
             return classes.index(self.pos_label)
         if self.pos_label is not None:
-            raise InputError(f"pos_label '{self.pos_label}' is not among {listing(classes)}.")
+            raise InputError(f"pos_label '{self.pos_label}' is not one of {listing(classes)}.")
         if len(classes) > 2 and self.miss_cost != 1:
             raise InputError(f"miss_cost needs pos_label to name one of {listing(classes)}.")
         return len(classes) - 1

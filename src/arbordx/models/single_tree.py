@@ -1,13 +1,12 @@
 """What the single trees share: one readable tree in ``trees_``, and its predictions."""
 
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from arbordx.core.estimator import TableClassifier
+from arbordx.core.parameters import COUNT
 from arbordx.core.table import Table
 from arbordx.core.tree_text import tree_lines
 from arbordx.engine.predict import sum_values
@@ -19,7 +18,7 @@ class SingleTree(TableClassifier):
     """A classifier that is one tree, whose leaves hold the class frequencies of their rows."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "max_depth": [Interval(Integral, 1, None, closed="left"), None],
+        "max_depth": [COUNT, None],
     }
 
     trees_: Trees
