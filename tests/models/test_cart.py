@@ -12,6 +12,7 @@ from arbordx.core.patients import prepare_patients
 from arbordx.errors import InputError
 from arbordx.models.cart import CARTClassifier
 from arbordx.models.diagnostic import DiagnosticClassifier
+from arbordx.storage.model_file import load, save
 
 
 def unpruned(**parameters):
@@ -112,9 +113,8 @@ def test_keeps_the_smallest_tree_at_the_minimum_or_within_one_standard_error(wdb
 
 @pytest.mark.parametrize("scale, shift", [(0.1, 0), (2.54, 0), (1.8, 32), (1e-9, 0)])
 def test_units_do_not_change_the_cross_validated_errors(scale, shift):
-    random = np.random.default_rng(0)
-    X = random.integers(0, 60, (200, 3))
-    y = X.sum(axis=1) + random.normal(0, 20, 200) > 90
+    # On an even grid, a held-out value lies just midway between its neighbours.
+    X, y = np.arange(300)[:, None], np.random.default_rng(0).integers(0, 2, 300)
     model = CARTClassifier(min_samples_split=2, random_state=0)
     errors = model.fit(X, y).pruning_path_.cv_error
     assert (model.fit(X * scale + shift, y).pruning_path_.cv_error == errors).all()
@@ -199,9 +199,10 @@ def test_one_seed_gives_the_same_bits_on_any_number_of_threads(wdbc):
     assert one.tobytes() == two.tobytes() != other.tobytes()
 
 
-def test_a_tree_5000_levels_deep_fits_and_prints():
+def test_a_tree_5000_levels_deep_fits_prints_saves_and_loads(tmp_path):
     X, y = stripes(5001, 1)
-    model = unpruned().fit(X, y)
+    save(unpruned().fit(X, y), tmp_path / "deep.adx")
+    model = load(tmp_path / "deep.adx")
     assert model.get_depth() == 5000
     assert (model.predict(X) == y).all()
     assert "[level 5000]" in model.export_text()
