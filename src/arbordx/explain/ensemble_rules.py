@@ -1,0 +1,116 @@
+"""A few short if-then rules for each class or label, drawn from the paths of an ensemble."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arbordx.core.conditions import Condition, branch_conditions, merge_conditions
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.folds import count_patients
+from arbordx.core.patients import Patients
+from arbordx.core.rule import Rule
+from arbordx.core.table import Table
+from arbordx.engine.tree import Trees
+from arbordx.explain.path_search import LEAST_CASES, Goal, best_subpath, bitset
+from arbordx.explain.plain_rules import plain_conditions
+from arbordx.models.diagnostic import learner_of
+from arbordx.models.single_tree import SingleTree
+
+RULES_PER_OUTCOME = 3
+# Work is counted, not timed, so that the rules are the same on every machine.
+MOST_ROWS = 10_000
+MOST_PATHS = 1_000  # For one rule.
+WORK = 300_000_000  # Rows times questions, for all rules together.
+
+
+def is_ensemble(model: TableClassifier) -> bool:
+    learner, _ = learner_of(model)
+    return hasattr(learner, "trees_") and not isinstance(learner, SingleTree)
+
+
+def find_rules(model: TableClassifier, patients: Patients, max_length: int) -> tuple[Rule, ...]:
+    """Each outcome's rules in turn, best first; none unless ``model`` is an ensemble.
+
+    ``patients`` are those that it was fitted to. The counts are theirs, and so flatter the rules.
+    """
+    if not is_ensemble(model):
+        return ()
+    learner, columns = learner_of(model)
+    random = np.random.default_rng(0)
+    sample = patients.take(_equally_weighted_rows(patients.weight, random))
+    table, has_outcome = sample.table.select(columns), sample.indicators().T == 1
+    n_cases = has_outcome.sum(axis=1)
+    outcomes = np.flatnonzero((n_cases >= LEAST_CASES) & (n_cases < len(sample))).tolist()
+    search = _Search(
+        trees=learner.trees_,
+        table=table,
+        by_column=np.ascontiguousarray(table.values.T),
+        # A condition is the best of two sides of every column, and a patient's rows are alike.
+        price=math.log(2 * len(model.schema_)) * len(sample) / count_patients(sample),
+        max_length=max_length,
+        most_steps=WORK // (len(sample) * RULES_PER_OUTCOME * max(len(outcomes), 1)),
+        random=random,
+    )
+    rules = [
+        Rule(tuple(replace(c, feature=int(columns[c.feature])) for c in conditions), outcome, 0, 0)
+        for outcome in outcomes
+        for conditions in search.cover(has_outcome[outcome])
+    ]
+    return count_rules(rules, patients)
+
+
+def count_rules(rules: Sequence[Rule], patients: Patients) -> tuple[Rule, ...]:
+    """The same rules, with the support that they have among ``patients``."""
+    indicators = patients.indicators()
+
+    def counted(rule: Rule) -> Rule:
+        met = rule.holds(patients.table.values)
+        weight, is_case = patients.weight[met], indicators[met, rule.outcome] == 1
+        return replace(rule, support=float(weight.sum()), correct=float(weight[is_case].sum()))
+
+    return tuple(map(counted, rules))
+
+
+def _equally_weighted_rows(weight: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Rows in proportion to their weight: each row once, if they are few and weigh the same."""
+    order, size = random.permutation(len(weight)), min(len(weight), MOST_ROWS)
+    marks = (np.arange(size) + 0.5) / size * weight.sum()
+    return np.sort(order[np.searchsorted(np.cumsum(weight[order]), marks)])
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    trees: Trees
+    table: Table
+    by_column: np.ndarray
+    price: float
+    max_length: int
+    most_steps: int
+    random: np.random.Generator
+
+    def cover(self, is_case: np.ndarray) -> Iterator[tuple[Condition, ...]]:
+        """Each rule is judged on the rows that those before it leave, so none repeats another."""
+        left = np.ones(len(is_case), bool)
+        for _ in range(RULES_PER_OUTCOME):
+            if not (conditions := self._best(is_case, left)):
+                return
+            yield conditions
+            left &= ~Rule(conditions, 0, 0, 0).holds(self.table.values)
+
+    def _best(self, is_case: np.ndarray, left: np.ndarray) -> tuple[Condition, ...]:
+        cases, trees = np.flatnonzero(is_case & left), self.trees
+        if len(cases) < LEAST_CASES:
+            return ()
+        roots = np.resize(trees.roots, MOST_PATHS)
+        starts = np.column_stack([roots, self.random.choice(cases, MOST_PATHS)])
+        base_rate = float(is_case.mean())
+        goal = Goal(bitset(left), bitset(is_case), base_rate, self.price, int(self.max_length))
+        branches = best_subpath(
+            trees.nodes, trees.routes, self.by_column, starts, self.most_steps, goal
+        )
+        conditions = merge_conditions(
+            branch_conditions(trees, node, self.table.schema)[branch] for node, branch in branches
+        )
+        return plain_conditions(conditions, self.table.values)

@@ -1,0 +1,111 @@
+"""Permutation importance on held-out patients, at a cost that every fold can bear."""
+
+import numpy as np
+
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.patients import Patients
+from arbordx.core.table import Table
+from arbordx.engine.tree import LEAF
+from arbordx.models.diagnostic import learner_of
+
+# Work is counted, not timed, so that a seed gives the same result on every machine. A predicted
+# row costs a unit for each tree or, without trees, for each column.
+WORK = 1_600_000
+LEAST_ROW_COST = 200
+LEAST_COLUMNS = 30
+LEAST_ROWS = 64  # Predicted for each column.
+MOST_SHUFFLES = 10
+_CELLS_PER_CALL = 1_000_000
+
+
+def permutation_importance(model: TableClassifier, patients: Patients, seed: int) -> np.ndarray:
+    """For each column, the rise in the Brier score of ``patients`` when it is shuffled.
+
+    It is 0 for a column that the model cannot be using. It is NaN for one left unmeasured: the
+    less used columns of a wide table, or any if there is only one row.
+    """
+    importance = np.zeros(len(model.schema_))
+    used = _most_used_first(model, patients.table)
+    importance[used] = np.nan
+    if not len(used) or len(patients) < 2:
+        return importance
+    n_predictions = max(WORK // _row_cost(model), 2 * len(patients))
+    columns = used[: max(n_predictions // LEAST_ROWS, LEAST_COLUMNS)]
+    rows_per_column = max(n_predictions // len(columns), LEAST_ROWS)
+    n_shuffles = int(np.clip(rows_per_column // len(patients), 1, MOST_SHUFFLES))
+
+    random = np.random.default_rng(seed)
+    rows, weight = _sample(patients, rows_per_column, random)
+    shuffled = np.repeat(columns, n_shuffles)
+    donors = np.array([random.choice(len(patients), len(rows), replace=False) for _ in shuffled])
+    cells = patients.table.values[donors, shuffled[:, None]]
+    rises = _rises(model, patients.take(rows), shuffled, cells) @ (weight / weight.sum())
+    importance[columns] = rises.reshape(-1, n_shuffles).mean(axis=1)
+    return importance
+
+
+def _row_cost(model: TableClassifier) -> int:
+    learner, columns = learner_of(model)
+    return max(len(getattr(learner, "trees_", columns)), LEAST_ROW_COST)
+
+
+def _most_used_first(model: TableClassifier, table: Table) -> np.ndarray:
+    """The columns that can sway ``model``. No outcome of these patients has a say in the order."""
+    learner, columns = learner_of(model)
+    if not hasattr(learner, "trees_"):
+        use = _likeness(table.values[:, columns], model._probabilities(table))
+        return columns[np.argsort(-use, kind="stable")]
+    nodes = learner.trees_.nodes
+    inner = nodes["kind"] != LEAF
+    features = nodes["feature"][inner]
+    split_on = np.flatnonzero(np.bincount(features))
+    use = np.bincount(features, nodes["weight"][inner])[split_on]
+    return columns[split_on[np.argsort(-use, kind="stable")]]
+
+
+def _likeness(values: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """How closely each column goes with the predictions, whatever its units."""
+    known = ~np.isnan(values)
+    means = np.nansum(values, axis=0) / np.maximum(known.sum(axis=0), 1)
+    centred = np.where(known, values - means, 0)
+    spread = np.linalg.norm(centred, axis=0)
+    return np.linalg.norm(probabilities.T @ centred, axis=0) / np.where(spread > 0, spread, 1)
+
+
+def _sample(
+    patients: Patients, size: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """At most ``size`` rows, and the weights with which they stand for all.
+
+    Rare outcomes are drawn more often, since much of the Brier score rests on their few rows.
+    """
+    if size >= len(patients):
+        return np.arange(len(patients)), patients.weight
+    indicators = patients.indicators()
+    rarity = indicators @ (1 / np.maximum(indicators.mean(axis=0), 1 / len(patients)))
+    chance = 1 + rarity / max(rarity.mean(), 1)
+    rows = random.choice(len(patients), size, p=chance / chance.sum())
+    return rows, patients.weight[rows] / chance[rows]
+
+
+def _rises(
+    model: TableClassifier, patients: Patients, columns: np.ndarray, cells: np.ndarray
+) -> np.ndarray:
+    """shuffles x rows: the rise in squared error when ``columns[i]`` holds ``cells[i]``."""
+    values, truth = patients.table.values, patients.indicators()
+
+    def errors(copies: np.ndarray) -> np.ndarray:
+        stacked = Table(copies.reshape(-1, values.shape[1]), patients.table.schema)
+        probabilities = model._probabilities(stacked).reshape(-1, *truth.shape)
+        return np.square(probabilities - truth).mean(axis=2)
+
+    per_call = int(np.clip(_CELLS_PER_CALL // values.size, 1, len(columns)))
+    copies = np.tile(values, (per_call, 1, 1))  # Made once: a wide table is dear to copy.
+    shuffled_errors = []
+    for start in range(0, len(columns), per_call):
+        batch = columns[start : start + per_call]
+        changed = np.arange(len(batch))
+        copies[changed, :, batch] = cells[start : start + per_call]
+        shuffled_errors.append(errors(copies[: len(batch)]))
+        copies[changed, :, batch] = values[:, batch].T
+    return np.concatenate(shuffled_errors) - errors(values)

@@ -1,0 +1,61 @@
+"""The rules that a study shows for an ensemble, counted on patients who had no part in them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.folds import holdout_split
+from arbordx.core.patients import Patients
+from arbordx.core.rule import Rule
+from arbordx.errors import InputError
+from arbordx.explain.ensemble_rules import count_rules, find_rules
+from arbordx.explain.path_search import LEAST_CASES
+
+LEAST_OVERLAP = 0.75  # Of the patients whom either of two equivalent rules covers, both cover this.
+
+
+def settle_rules(
+    fit: Callable[[Patients], TableClassifier],
+    patients: Patients,
+    fold_rules: Sequence[Sequence[Rule]],
+    max_length: int,
+    seed: int,
+) -> tuple[Rule, ...]:
+    """Find rules on two thirds of the patients, and count them on the rest.
+
+    A rule that does badly there keeps its place: to drop it would flatter those that remain.
+    ``fold_rules`` holds what ``find_rules`` gave in each validation fold.
+    """
+    if len(patients) <= LEAST_CASES:
+        return ()
+    finding, counting = map(patients.take, holdout_split(patients, len(patients) // 3, seed))
+    if not len(finding) or not len(counting):
+        return ()
+    try:
+        model = fit(finding)
+    except InputError:  # Two thirds are too few for this model.
+        return ()
+    rules = count_rules(find_rules(model, finding, max_length), counting)
+    if len(fold_rules) < 2:
+        return rules
+    X = patients.table.values
+    return tuple(replace(rule, stability=_stability(rule, fold_rules, X)) for rule in rules)
+
+
+def _stability(rule: Rule, fold_rules: Sequence[Sequence[Rule]], X: np.ndarray) -> float:
+    found = [any(_equivalent(rule, other, X) for other in rules) for rules in fold_rules]
+    return sum(found) / len(found)
+
+
+def _equivalent(one: Rule, other: Rule, X: np.ndarray) -> bool:
+    """Whether they name the same outcome and columns, and cover much the same patients."""
+    if one.outcome != other.outcome or _columns(one) != _columns(other):
+        return False
+    first, second = one.holds(X), other.holds(X)
+    return bool((first & second).sum() >= LEAST_OVERLAP * (first | second).sum())
+
+
+def _columns(rule: Rule) -> set[int]:
+    return {condition.feature for condition in rule.conditions}
