@@ -1,0 +1,122 @@
+"""The closer look at one model's held-out predictions: thresholds, subgroups, importances, rules."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.origin import Outcome
+from arbordx.core.rule import Rule
+from arbordx.data.dataset import Dataset
+from arbordx.errors import InputError
+from arbordx.metrics.clinical import predictive_values
+from arbordx.models.decision import decision_of
+from arbordx.study.results import (
+    Appraisal,
+    AtPrevalence,
+    Goal,
+    Importance,
+    OperatingPoint,
+    RuleResult,
+    Subgroup,
+    Target,
+)
+from arbordx.study.scoring import Scorer
+from arbordx.study.study import HeldOut
+from arbordx.study.validation import Validated
+
+TABLE_THRESHOLDS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
+_MOST_IMPORTANCES = 100
+
+
+def check_prevalence(prevalence: float | None, outcome: Outcome) -> None:
+    if prevalence is not None and outcome.task != "binary":
+        raise InputError("--prevalence needs a two-class outcome.")
+    if prevalence is not None and not 0 < prevalence < 1:
+        raise InputError(f"--prevalence must lie between 0 and 1, such as 0.02; not {prevalence:g}.")
+
+
+def appraise(
+    model: TableClassifier,
+    validated: Validated,
+    evaluated: Dataset,
+    scorer: Scorer,
+    goal: Goal,
+    prevalence: float | None,
+) -> Appraisal:
+    held_out = validated.held_out
+    appraisal = Appraisal(
+        subgroups=_subgroups(held_out, evaluated, scorer),
+        importances=_importances(validated, model.schema_.names),
+    )
+    if scorer.outcome.task != "binary":
+        return appraisal
+    at_prevalence = None
+    if prevalence is not None:
+        values = predictive_values(*scorer.counts(held_out), prevalence)
+        at_prevalence = AtPrevalence(prevalence, *values)
+    return replace(
+        appraisal,
+        thresholds=[scorer.at_threshold(held_out, risk) for risk in TABLE_THRESHOLDS],
+        target=None if goal.sensitivity is None else _target(model, validated, scorer, goal),
+        at_prevalence=at_prevalence,
+    )
+
+
+def describe_rules(rules: Iterable[Rule], model: TableClassifier, outcome: Outcome) -> list[RuleResult]:
+    return [
+        RuleResult(
+            [condition.describe(model.schema_) for condition in rule.conditions],
+            outcome.names[rule.outcome],
+            float(rule.support),
+            rule.precision,
+            rule.stability,
+        )
+        for rule in rules
+    ]
+
+
+def _target(model: TableClassifier, validated: Validated, scorer: Scorer, goal: Goal) -> Target:
+    decision = decision_of(model)
+    assert decision is not None
+
+    def point(threshold: str) -> OperatingPoint:
+        each = validated.per_prediction([getattr(fold, threshold) for fold in validated.folds])
+        measured = scorer.at_threshold(validated.held_out, each)
+        return replace(measured, threshold=getattr(decision, threshold))
+
+    if goal.confidence is None:
+        return Target(point("average_threshold"), None, None)
+    exact = decision.source == "held-out"
+    return Target(point("average_threshold"), point("threshold"), "exact" if exact else "approximate")
+
+
+def _subgroups(held_out: HeldOut, evaluated: Dataset, scorer: Scorer) -> list[Subgroup]:
+    pooled = replace(held_out, fold=np.zeros_like(held_out.fold))
+    indicators, found = evaluated.patients.indicators(), []
+    for column, values in evaluated.subgroups.items():
+        for value in np.unique(values[held_out.rows]):
+            part = pooled.take(values[held_out.rows] == value)
+            rows = np.unique(part.rows)
+            counts = zip(scorer.outcome.names, indicators[rows].sum(axis=0).tolist(), strict=True)
+            found.append(Subgroup(column, str(value), len(rows), dict(counts), scorer.metrics(part)))
+    return found
+
+
+def _importances(validated: Validated, names: tuple[str, ...]) -> list[Importance]:
+    by_fold = [fold.importances for fold in validated.folds if fold.importances is not None]
+    if not by_fold:
+        return []
+    values = np.array(by_fold)
+    # A wide table's folds measure only the columns that they use most; the rest count as nothing.
+    measured = np.flatnonzero((np.nan_to_num(values) != 0).any(axis=0))
+    values = np.nan_to_num(values[:, measured])
+    return [
+        Importance(
+            names[measured[position]],
+            float(values[:, position].mean()),
+            float(values[:, position].std(ddof=1)) if len(values) > 1 else None,
+        )
+        for position in np.argsort(-values.mean(axis=0), kind="stable")[:_MOST_IMPORTANCES]
+    ]

@@ -1,0 +1,96 @@
+"""Where a study's jobs run: on this machine's threads, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
+
+from arbordx.errors import InputError
+
+Job = TypeVar("Job")
+Shared = TypeVar("Shared")
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]  # A stage, the steps done, and the steps in all.
+
+_CONNECT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Runner:
+    n_jobs: int = 1
+    on_cluster: bool = False
+    progress: Progress = lambda stage, done, total: None
+    checkpoints: Path | None = None  # Where finished folds are kept.
+
+    def threads_each(self, n_tasks: int) -> int:
+        """The cores left for each job's own use, when there are fewer jobs than cores."""
+        return 1 if self.on_cluster else max(self.n_jobs // max(n_tasks, 1), 1)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        self.progress(name, 0, 1)
+        yield
+        self.progress(name, 1, 1)
+
+    def run(
+        self,
+        stage: str,
+        work: Callable[[Job, Shared], Result],
+        jobs: Sequence[Job],
+        shared: Shared,
+        already_done: int = 0,
+    ) -> Iterator[tuple[int, Result]]:
+        """Yield each job's position and result as it ends. ``shared`` goes once to each worker."""
+        total = already_done + len(jobs)
+        self.progress(stage, already_done, total)
+        with ExitStack() as stack:
+            if self.on_cluster:
+                stack.enter_context(parallel_config("dask", scatter=[shared]))
+                parallel = Parallel(-1, batch_size=1, return_as="generator_unordered")
+            else:  # The kernels release the GIL, so threads need neither copies nor a second compile.
+                parallel = Parallel(self.n_jobs, "threading", return_as="generator_unordered")
+            results = parallel(delayed(_numbered)(work, n, job, shared) for n, job in enumerate(jobs))
+            for done, result in enumerate(results, start=already_done + 1):
+                yield result
+                self.progress(stage, done, total)
+
+
+def _numbered(
+    work: Callable[[Job, Shared], Result], number: int, job: Job, shared: Shared
+) -> tuple[int, Result]:
+    return number, work(job, shared)
+
+
+@contextmanager
+def computing(scheduler: str | None) -> Iterator[None]:
+    """Hold linear algebra to one thread, whose rounding is the same everywhere, and connect."""
+    with threadpool_limits(1), ExitStack() as stack:
+        if scheduler is not None:
+            stack.enter_context(_connect(scheduler))
+        yield
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from None
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler} ({error}). Start one with `dask scheduler`, "
+            "and give the address that it prints."
+        ) from None
+    try:
+        client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+    except TimeoutError:
+        client.close()
+        raise InputError(
+            f"The scheduler at {scheduler} has no workers. Start one with `dask worker {scheduler}`."
+        ) from None
+    return client

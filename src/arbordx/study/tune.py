@@ -1,0 +1,122 @@
+"""A grid of settings, and an estimate for the winner that does not profit from its having won."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, Literal
+
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.patients import Patients
+from arbordx.errors import InputError, unknown_name
+from arbordx.study.fold import Fittable, Sides
+from arbordx.study.measures import COMPARED, merit
+from arbordx.study.plan import Plan
+from arbordx.study.recipe import Recipe
+from arbordx.study.results import GridPoint, Metrics, Tuning
+from arbordx.study.runner import Runner
+from arbordx.study.scoring import Scorer
+from arbordx.study.setting import Setting
+from arbordx.study.study import Study
+from arbordx.study.summary import fold_warnings, summarise_model
+from arbordx.study.validation import validate_all
+
+MOST_POINTS = 1_000
+INNER_FOLDS = 5
+By = Literal["cv", "oob"]
+
+
+@dataclass(frozen=True)
+class Search:
+    """Fits the recipe that does best on the patients it is given, and so can itself be validated."""
+
+    recipes: tuple[Recipe, ...]
+    metric: str
+    by: By
+    folds: int
+    repeats: int
+
+    def fit(self, patients: Patients, seed: int, n_jobs: int = 1) -> TableClassifier:
+        winner = self.winner(self.score(patients, seed, Runner(n_jobs)))
+        return self.recipes[winner].fit(patients, seed, n_jobs)
+
+    def score(self, patients: Patients, seed: int, runner: Runner) -> list[Metrics]:
+        plan = Plan(self.folds, self.repeats, seed=seed)
+        splits = plan.out_of_bag_splits(patients) if self.by == "oob" else plan.splits(patients)
+        recipes = {str(position): recipe for position, recipe in enumerate(self.recipes)}
+        validated = validate_all(
+            recipes, splits, Sides(patients, patients), runner, "Trying the grid"
+        )
+        scorer = Scorer(self.recipes[0].outcome, self.recipes[0].goal.miss_cost)
+        return [scorer.compared_metrics(own.held_out) for own in validated.values()]
+
+    def winner(self, scores: list[Metrics]) -> int:
+        """The first of the best."""
+        values = [metrics[self.metric].value for metrics in scores]
+        merits = [-math.inf if v is None else round(merit(self.metric, v), 12) for v in values]
+        return merits.index(max(merits))
+
+
+def tune_study(
+    setting: Setting,
+    recipe: Recipe,
+    grid: Mapping[str, Sequence[Any]],
+    metric: str | None,
+    by: By,
+    oob_repeats: int,
+) -> Study:
+    plan, patients, splits = setting.plan, setting.dataset.patients, setting.splits
+    points, metric = _points(grid), _metric(metric, setting)
+    if by not in ("cv", "oob") or oob_repeats < 1:
+        raise InputError("--by must be 'cv' or 'oob', and --oob-repeats at least 1.")
+    recipes = tuple(replace(recipe, parameters={**recipe.parameters, **p}) for p in points)
+    for candidate in recipes:
+        candidate.build(patients, plan.seed)  # A bad value fails now, not after the good ones.
+    search = Search(recipes, metric, by, plan.folds, oob_repeats if by == "oob" else plan.repeats)
+    scores = search.score(patients, plan.seed, setting.runner)
+    winner = search.winner(scores)
+
+    inner = search if by == "oob" else replace(search, folds=min(plan.folds, INNER_FOLDS), repeats=1)
+    nested: dict[str, Fittable] = {recipe.name: inner}
+    if setting.outcome.task == "multilabel":
+        nested.setdefault("prior", setting.recipe("prior"))
+    validated = validate_all(nested, splits, setting.sides, setting.runner, "Validating the search")
+    settings = {"prior": {}, recipe.name: recipes[winner].settings()}
+    results = setting.results(
+        "tune",
+        models={n: summarise_model(n, settings[n], own, setting.scorer) for n, own in validated.items()},
+        warnings=fold_warnings(validated),
+        tuning=Tuning(
+            by=by,
+            metric=metric,
+            folds=search.folds if by == "cv" else None,
+            inner_folds=inner.folds if by == "cv" else None,
+            repeats=search.repeats,
+            points=[GridPoint(*pair) for pair in zip(points, scores, strict=True)],
+            best=points[winner],
+        ),
+    )
+    held_out = {name: own.held_out for name, own in validated.items()}
+    return Study(results, setting.dataset, setting.evaluated, held_out)
+
+
+def _points(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    n_points = math.prod(len(values) for values in grid.values()) if grid else 0
+    if not 1 <= n_points <= MOST_POINTS:
+        raise InputError(
+            f"The grid has {n_points:,} points, and must have from 1 to {MOST_POINTS:,}. "
+            "Give it as --grid min_samples_leaf=1,5,25."
+        )
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def _metric(name: str | None, setting: Setting) -> str:
+    """By default, what the stated goal makes matter."""
+    known = COMPARED[setting.outcome.task]
+    if name is None and setting.goal.sensitivity is not None:
+        return "specificity"
+    if name is None:
+        return known[0] if setting.goal.miss_cost == 1 else "expected_cost"
+    if name not in known:
+        raise unknown_name("metric", name, known)
+    return name
