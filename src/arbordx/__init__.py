@@ -1,1 +1,52 @@
-"""Tree-based diagnostic models from a table of patients, honestly validated."""
+"""Tree-based diagnostic models from a table of patients, honestly validated.
+
+The names in ``__all__`` and ``arbordx.metrics.__all__`` are public. They load on first use, so
+that ``arbordx --help`` need not wait for numba and scikit-learn.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from arbordx._version import __version__
+
+_NAMES_BY_MODULE = {
+    "api.run": ["Run"],
+    "api.saved_models": ["export", "predict", "show", "validate"],
+    "api.studies": ["Audit", "check", "compare", "demo", "fit", "rank", "tune"],
+    "data.read": ["read_table"],
+    "errors": ["InputError"],
+    "explain.contributions": ["shap_values"],
+    "models.adaboost": ["AdaBoostClassifier"],
+    "models.c45": ["C45Classifier"],
+    "models.cart": ["CARTClassifier"],
+    "models.combined_forest": ["CombinedForestClassifier"],
+    "models.diagnostic": ["DiagnosticClassifier"],
+    "models.extra_trees": ["ExtraTreesClassifier"],
+    "models.forest": ["RandomForestClassifier"],
+    "models.id3": ["ID3Classifier"],
+    "models.improved_forest": ["ImprovedForestClassifier"],
+    "models.multilabel.bpmll": ["BPMLLClassifier"],
+    "models.multilabel.chains": ["ChainEnsembleClassifier"],
+    "models.multilabel.lift": ["LIFTClassifier"],
+    "models.multilabel.mlknn": ["MLkNNClassifier"],
+    "models.multilabel.rank_svm": ["RankSVMClassifier"],
+    "models.multilabel.binary_svm": ["BinarySVMClassifier"],
+    "models.ranker": ["FeatureRanker"],
+    "storage.model_file": ["load", "save"],
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+__all__ = ["__version__"]
+__all__ += sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return import_module("arbordx.metrics")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'arbordx' has no attribute '{name}'")
+    return getattr(import_module(f"arbordx.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "metrics"]

@@ -34,7 +34,9 @@ def check_prevalence(prevalence: float | None, outcome: Outcome) -> None:
     if prevalence is not None and outcome.task != "binary":
         raise InputError("--prevalence needs a two-class outcome.")
     if prevalence is not None and not 0 < prevalence < 1:
-        raise InputError(f"--prevalence must lie between 0 and 1, such as 0.02; not {prevalence:g}.")
+        raise InputError(
+            f"--prevalence must lie between 0 and 1, such as 0.02; not {prevalence:g}."
+        )
 
 
 def appraise(
@@ -64,7 +66,9 @@ def appraise(
     )
 
 
-def describe_rules(rules: Iterable[Rule], model: TableClassifier, outcome: Outcome) -> list[RuleResult]:
+def describe_rules(
+    rules: Iterable[Rule], model: TableClassifier, outcome: Outcome
+) -> list[RuleResult]:
     return [
         RuleResult(
             [condition.describe(model.schema_) for condition in rule.conditions],
@@ -89,7 +93,9 @@ def _target(model: TableClassifier, validated: Validated, scorer: Scorer, goal: 
     if goal.confidence is None:
         return Target(point("average_threshold"), None, None)
     exact = decision.source == "held-out"
-    return Target(point("average_threshold"), point("threshold"), "exact" if exact else "approximate")
+    return Target(
+        point("average_threshold"), point("threshold"), "exact" if exact else "approximate"
+    )
 
 
 def _subgroups(held_out: HeldOut, evaluated: Dataset, scorer: Scorer) -> list[Subgroup]:
@@ -100,7 +106,9 @@ def _subgroups(held_out: HeldOut, evaluated: Dataset, scorer: Scorer) -> list[Su
             part = pooled.take(values[held_out.rows] == value)
             rows = np.unique(part.rows)
             counts = zip(scorer.outcome.names, indicators[rows].sum(axis=0).tolist(), strict=True)
-            found.append(Subgroup(column, str(value), len(rows), dict(counts), scorer.metrics(part)))
+            found.append(
+                Subgroup(column, str(value), len(rows), dict(counts), scorer.metrics(part))
+            )
     return found
 
 

@@ -43,7 +43,9 @@ class Checkpoints:
 def _digest(*parts: Any) -> str:
     digest = hashlib.sha256()
     for part in parts:
-        content = np.ascontiguousarray(part) if isinstance(part, np.ndarray) else repr(part).encode()
+        content = (
+            np.ascontiguousarray(part) if isinstance(part, np.ndarray) else repr(part).encode()
+        )
         digest.update(hashlib.sha256(content).digest())  # type: ignore[arg-type]
     return digest.hexdigest()
 

@@ -11,7 +11,18 @@ from arbordx.study.validation import validate_models
 USUAL_MODELS = {
     "binary": ("irfa", "adaboost", "cart", "knn", "svm", "logistic", "prior"),
     "multiclass": ("forest", "erf", "cart", "knn", "svm", "logistic", "prior"),
-    "multilabel": ("erf", "mlknn", "bpmll", "ranksvm", "bsvm", "ecc", "lift", "c45", "cart", "prior"),
+    "multilabel": (
+        "erf",
+        "mlknn",
+        "bpmll",
+        "ranksvm",
+        "bsvm",
+        "ecc",
+        "lift",
+        "c45",
+        "cart",
+        "prior",
+    ),
 }
 
 
@@ -28,11 +39,15 @@ def compare_study(setting: Setting, recipes: dict[str, Recipe], fold_test: FoldT
     held_out = {label: own.held_out for label, own in validated.items()}
     warnings = fold_warnings(validated)
     if fold_test == "plain" and len(setting.splits) > 1:
-        warnings.append("The plain t-test takes folds for independent, and finds too many differences.")
+        warnings.append(
+            "The plain t-test takes folds for independent, and finds too many differences."
+        )
     results = setting.results(
         "compare",
         models={
-            label: summarise_model(recipes[label].name, recipes[label].settings(), own, setting.scorer)
+            label: summarise_model(
+                recipes[label].name, recipes[label].settings(), own, setting.scorer
+            )
             for label, own in validated.items()
         },
         failures=failures,

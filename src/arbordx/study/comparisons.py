@@ -19,7 +19,10 @@ FoldTest = Literal["corrected", "plain"]
 
 
 def compare_pairs(
-    held_out: dict[str, HeldOut], scorer: Scorer, splits: list[Split], fold_test: FoldTest = "corrected"
+    held_out: dict[str, HeldOut],
+    scorer: Scorer,
+    splits: list[Split],
+    fold_test: FoldTest = "corrected",
 ) -> list[Comparison]:
     """Every pair on every compared metric: over folds or, with a single split, over patients."""
     by_fold = {label: scorer.fold_values(own) for label, own in held_out.items()}
@@ -39,7 +42,9 @@ def compare_pairs(
         tests = [test_pair(*pair, metric) for pair in pairs]
         adjusted = holm([test.p_value for _, test in tests])
         for pair, (name, test), p in zip(pairs, tests, adjusted, strict=True):
-            numbers = (None if np.isnan(x) else float(x) for x in (test.difference, test.p_value, p))
+            numbers = (
+                None if np.isnan(x) else float(x) for x in (test.difference, test.p_value, p)
+            )
             difference, p_value, adjusted_p_value = numbers
             verdict = _verdict(merit(metric, test.difference), p)
             comparisons.append(

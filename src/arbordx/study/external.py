@@ -81,7 +81,12 @@ def _column_shifts(model: TableClassifier, training: Cohort, new: Cohort) -> lis
         for column in learner_of(model)[1].tolist()
     ]
     # An undefined difference comes first: the column is blank, or constant at another value.
-    return sorted(shifts, key=lambda s: -np.inf if s.standardised_difference is None else -abs(s.standardised_difference))
+    return sorted(
+        shifts,
+        key=lambda s: (
+            -np.inf if s.standardised_difference is None else -abs(s.standardised_difference)
+        ),
+    )
 
 
 def _finite(value: float) -> float | None:

@@ -10,7 +10,7 @@ from arbordx.core.patients import Patients
 from arbordx.core.record import Record
 from arbordx.core.rule import Rule
 from arbordx.errors import InputError
-from arbordx.explain.decisions import model_rules
+from arbordx.explain.model_text import model_rules
 from arbordx.models.adaboost import AdaBoostClassifier
 from arbordx.models.decision import decision_of
 from arbordx.models.diagnostic import DiagnosticClassifier, learner_of
@@ -41,7 +41,9 @@ class Extras:
         if not 1 <= self.rule_length <= LONGEST_RULE:
             raise InputError(f"--rule-length must lie between 1 and {LONGEST_RULE}.")
         if not (0 <= self.instability <= MOST_REFITS and 0 <= self.permutations <= MOST_REFITS):
-            raise InputError(f"--instability and --permutations must lie between 0 and {MOST_REFITS:,}.")
+            raise InputError(
+                f"--instability and --permutations must lie between 0 and {MOST_REFITS:,}."
+            )
 
 
 def fit_study(setting: Setting, recipe: Recipe, extras: Extras) -> Study:
@@ -59,7 +61,9 @@ def fit_study(setting: Setting, recipe: Recipe, extras: Extras) -> Study:
     main = validated[recipe.name]
 
     rules = _ensemble_rules(model, recipe, main, setting, extras.rule_length)
-    model.record_ = Record(recipe.name, setting.plan.seed, dataset.origin, summarise(dataset.patients), rules)
+    model.record_ = Record(
+        recipe.name, setting.plan.seed, dataset.origin, summarise(dataset.patients), rules
+    )
     models = {
         name: summarise_model(name, recipes[name].settings(), own, setting.scorer)
         for name, own in validated.items()
@@ -83,7 +87,9 @@ def fit_study(setting: Setting, recipe: Recipe, extras: Extras) -> Study:
 def _check(setting: Setting, recipe: Recipe, extras: Extras) -> None:
     check_prevalence(extras.prevalence, setting.outcome)
     if extras.instability and setting.outcome.task != "binary":
-        raise InputError("--instability follows each patient's risk, and needs a two-class outcome.")
+        raise InputError(
+            "--instability follows each patient's risk, and needs a two-class outcome."
+        )
     if not recipe.method.savable:
         raise InputError(
             f"The model '{recipe.name}' is for comparison only and cannot be saved. Run "
@@ -116,9 +122,13 @@ def _appraisal(
     patients, plan, runner = setting.dataset.patients, setting.plan, setting.runner
     instability = permuted = None
     if extras.instability:
-        instability = measure_instability(model, recipe, patients, extras.instability, plan.seed, runner)
+        instability = measure_instability(
+            model, recipe, patients, extras.instability, plan.seed, runner
+        )
     if extras.permutations:
-        permuted = permutation_test(recipe, main.held_out, setting.sides, plan, extras.permutations, runner)
+        permuted = permutation_test(
+            recipe, main.held_out, setting.sides, plan, extras.permutations, runner
+        )
     return replace(
         appraise(model, main, setting.evaluated, setting.scorer, setting.goal, extras.prevalence),
         resubstitution_error=float(np.mean(model._answer(patients.table)[1] != patients.y)),
@@ -132,7 +142,9 @@ def _ranking(model: TableClassifier, main: Validated) -> list[RankedFeature]:
     if not isinstance(model, DiagnosticClassifier) or model.ranker_ is None:
         return []
     repicked = [fold.picked for fold in main.folds if fold.picked is not None]
-    return summarise_ranking(model.schema_.names, model.ranker_.scores_, model.ranker_.selected_, repicked)
+    return summarise_ranking(
+        model.schema_.names, model.ranker_.scores_, model.ranker_.selected_, repicked
+    )
 
 
 def _boosting(model: TableClassifier, main: Validated, patients: Patients) -> BoostingCurves | None:
@@ -143,6 +155,12 @@ def _boosting(model: TableClassifier, main: Validated, patients: Patients) -> Bo
     longest = max(curve.shape[1] for curve in curves)
     padded = [np.pad(curve, [(0, 0), (0, longest - curve.shape[1])], "edge") for curve in curves]
     resubstitution, held_out = np.mean(padded, axis=0)
-    table, labels, last = patients.table.select(columns), patients.classes[patients.y], len(learner.trees_)
+    table, labels, last = (
+        patients.table.select(columns),
+        patients.classes[patients.y],
+        len(learner.trees_),
+    )
     rounds = sorted({max(last // 40, 1), max(last // 8, 1), last})
-    return BoostingCurves(resubstitution, held_out, {n: learner.margins(table, labels, n) for n in rounds})
+    return BoostingCurves(
+        resubstitution, held_out, {n: learner.margins(table, labels, n) for n in rounds}
+    )

@@ -49,7 +49,9 @@ class Plan:
 
     def splits(self, patients: Patients) -> list[Split]:
         if self.test:  # With the study's own seed, the model tested is the very one handed over.
-            return [Split(0, 0, self.seed, np.arange(len(patients)), np.arange(len(self.test.patients)))]
+            return [
+                Split(0, 0, self.seed, np.arange(len(patients)), np.arange(len(self.test.patients)))
+            ]
         splits = []
         for repeat in range(self.repeats):
             seed = derive_seed(self.seed, _SPLITTING, repeat)
@@ -90,7 +92,11 @@ class Plan:
     def describe(self, dataset: Dataset, splits: list[Split]) -> Validation:
         n_held_out = sum(len(s.test) for s in splits if s.repeat == 0 and s.test is not None)
         return Validation(
-            "test file" if self.test else "cross-validation" if self.cross_validates else "hold-out",
+            "test file"
+            if self.test
+            else "cross-validation"
+            if self.cross_validates
+            else "hold-out",
             self.folds if self.cross_validates else None,
             self.repeats,
             self.seed,
@@ -116,7 +122,9 @@ class Plan:
         if fewest < self.folds:
             fix = f"Use --folds {fewest} or fewer." if fewest > 1 else "More patients are needed."
             plural = "s" if fewest > 1 else ""
-            raise InputError(f"{who} {fewest} patient{plural}, fewer than the {self.folds} folds. {fix}")
+            raise InputError(
+                f"{who} {fewest} patient{plural}, fewer than the {self.folds} folds. {fix}"
+            )
 
 
 def check_seed(seed: int) -> None:

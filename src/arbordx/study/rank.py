@@ -23,7 +23,9 @@ class _Resample:
     seed: int
 
 
-def rank_study(dataset: Dataset, selection: Selection, resamples: int, seed: int, runner: Runner) -> Study:
+def rank_study(
+    dataset: Dataset, selection: Selection, resamples: int, seed: int, runner: Runner
+) -> Study:
     """Each resample is a stratified half of the patients, which varies as much as a bootstrap."""
     check_seed(seed)
     if not 1 <= resamples <= MOST_SPLITS:
@@ -35,10 +37,14 @@ def rank_study(dataset: Dataset, selection: Selection, resamples: int, seed: int
     results = assemble(
         "rank",
         dataset,
-        Validation("resampling", None, resamples, seed, len(patients) // 2, dataset.origin.group_column),
+        Validation(
+            "resampling", None, resamples, seed, len(patients) // 2, dataset.origin.group_column
+        ),
         warnings=ranker.warnings_,
         selection=selection,
-        ranking=summarise_ranking(patients.table.schema.names, ranker.scores_, ranker.selected_, repicked),
+        ranking=summarise_ranking(
+            patients.table.schema.names, ranker.scores_, ranker.selected_, repicked
+        ),
     )
     return Study(results, dataset, dataset)
 

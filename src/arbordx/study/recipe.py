@@ -82,7 +82,9 @@ class Recipe:
         if isinstance(model, DecidingClassifier) and not (self.selection or wrapping):
             return model
         if own.get("score_threshold") is not None:
-            raise InputError("A fixed score_threshold cannot be combined with ranking or recalibration.")
+            raise InputError(
+                "A fixed score_threshold cannot be combined with ranking or recalibration."
+            )
         if task != "binary" and not self.selection:
             return model
         if isinstance(model, DecidingClassifier):  # The wrapper gives the guarantee.
@@ -113,7 +115,9 @@ def settings_of(model: TableClassifier) -> dict[str, Any]:
     learner, _ = learner_of(model)
     if isinstance(learner, PerLabelClassifier):
         learner = learner.estimators_[0]
-    wrapping = {n: getattr(model, n) for n in _WRAPPER_PARAMETERS if getattr(model, n, None) is not None}
+    wrapping = {
+        n: getattr(model, n) for n in _WRAPPER_PARAMETERS if getattr(model, n, None) is not None
+    }
     return {n: v for n, v in (learner.get_params() | wrapping).items() if n not in _OPTION_FOR}
 
 

@@ -24,7 +24,12 @@ _MOST_FOLLOWED = 5_000  # Patients whose risks are followed across refits.
 
 
 def measure_instability(
-    model: TableClassifier, recipe: Recipe, patients: Patients, resamples: int, seed: int, runner: Runner
+    model: TableClassifier,
+    recipe: Recipe,
+    patients: Patients,
+    resamples: int,
+    seed: int,
+    runner: Runner,
 ) -> Instability:
     """How far each patient's risk moves when the model is refitted to a bootstrap (Riley 2023)."""
     followed = np.random.default_rng(seed).permutation(len(patients))[:_MOST_FOLLOWED]
@@ -34,8 +39,12 @@ def measure_instability(
     risks = probabilities[:, recipe.outcome.positive]
     new_risks = np.array([refits[n][0][:, recipe.outcome.positive] for n in range(resamples)])
     bands = [
-        RiskBand(float(risks[band].mean()), *np.quantile(new_risks[:, band], [0.025, 0.975]).tolist())
-        for band in np.array_split(np.argsort(risks, kind="stable"), min(_BANDS, len(risks) // 5 + 1))
+        RiskBand(
+            float(risks[band].mean()), *np.quantile(new_risks[:, band], [0.025, 0.975]).tolist()
+        )
+        for band in np.array_split(
+            np.argsort(risks, kind="stable"), min(_BANDS, len(risks) // 5 + 1)
+        )
     ]
     changed = np.mean([refits[n][1] != decisions for n in range(resamples)])
     return Instability(resamples, float(np.abs(new_risks - risks).mean()), float(changed), bands)
@@ -101,7 +110,9 @@ def _refit(job: _Refit, patients: Patients) -> tuple[np.ndarray, np.ndarray]:
 def _validate_shuffled(job: _Shuffle, sides: Sides) -> float:
     train = shuffle_outcomes(sides.train, job.seed)
     test = shuffle_outcomes(sides.test, job.seed + 1) if job.plan.test else train
-    validated = validate_all({"": job.recipe}, job.plan.splits(train), Sides(train, test), Runner(), "")
+    validated = validate_all(
+        {"": job.recipe}, job.plan.splits(train), Sides(train, test), Runner(), ""
+    )
     return _headline(job.recipe, validated[""].held_out)
 
 

@@ -53,7 +53,9 @@ class Runner:
                 parallel = Parallel(-1, batch_size=1, return_as="generator_unordered")
             else:  # The kernels release the GIL, so threads need neither copies nor a second compile.
                 parallel = Parallel(self.n_jobs, "threading", return_as="generator_unordered")
-            results = parallel(delayed(_numbered)(work, n, job, shared) for n, job in enumerate(jobs))
+            results = parallel(
+                delayed(_numbered)(work, n, job, shared) for n, job in enumerate(jobs)
+            )
             for done, result in enumerate(results, start=already_done + 1):
                 yield result
                 self.progress(stage, done, total)

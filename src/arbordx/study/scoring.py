@@ -43,7 +43,10 @@ class Scorer:
 
     def by_class(self, held_out: HeldOut) -> dict[str, Metrics]:
         def against_rest(part: HeldOut, column: int) -> Metrics:
-            truth, flagged = self._matrix(part.y)[:, column], self._matrix(part.decisions)[:, column]
+            truth, flagged = (
+                self._matrix(part.y)[:, column],
+                self._matrix(part.decisions)[:, column],
+            )
             rates = _rates(truth, flagged)
             shares = {name: _share(name, rates[name], part) for name in rates}
             return shares | {"auc": _auc(truth[:, None], part.probabilities[:, [column]], part)}
@@ -86,7 +89,9 @@ class Scorer:
         for fold in held_out.by_fold():
             means = {name: _known_mean(rows) for name, rows in self.row_values(fold).items()}
             truth, scores = self.auc_columns(fold)
-            area = _known_mean(np.array([auc(t, s) for t, s in zip(truth.T, scores.T, strict=True)]))
+            area = _known_mean(
+                np.array([auc(t, s) for t, s in zip(truth.T, scores.T, strict=True)])
+            )
             values.append(means | dict.fromkeys(AUCS, area))
         return {name: np.array([v[name] for v in values]) for name in COMPARED[self.outcome.task]}
 
@@ -122,7 +127,9 @@ class Scorer:
             ratios = clinical.likelihood_ratios(*self.counts(part))
             metrics["lr_positive"], metrics["lr_negative"] = ratios
             metrics["calibration_slope"] = clinical.calibration_slope(truth, risks, part.groups)
-            metrics["calibration_intercept"] = clinical.calibration_intercept(truth, risks, part.groups)
+            metrics["calibration_intercept"] = clinical.calibration_intercept(
+                truth, risks, part.groups
+            )
         return metrics
 
     def _mean(self, name: str, rows: np.ndarray, part: HeldOut) -> Estimate:
@@ -168,6 +175,8 @@ def _average(estimates: list[Estimate]) -> Estimate:
     def mean(values: list[float | None]) -> float | None:
         return None if None in values else float(np.mean(np.array(values, float)))
 
-    value, low, high = (mean([getattr(e, end) for e in estimates]) for end in ("value", "low", "high"))
+    value, low, high = (
+        mean([getattr(e, end) for e in estimates]) for end in ("value", "low", "high")
+    )
     reasons = [e.reason for e in sorted(estimates, key=lambda e: e.value is not None) if e.reason]
     return Estimate(value, low, high, reasons[0] if reasons else None)

@@ -48,7 +48,10 @@ class Setting:
         return self.plan.checked_splits(self.dataset, self.goal)
 
     def recipe(self, name: str | None, parameters: Mapping[str, Any] | None = None) -> Recipe:
-        name = name or {"binary": "irfa", "multiclass": "forest", "multilabel": "erf"}[self.outcome.task]
+        name = (
+            name
+            or {"binary": "irfa", "multiclass": "forest", "multilabel": "erf"}[self.outcome.task]
+        )
         return Recipe(name, self.outcome, dict(parameters or {}), self.goal, self.selection)
 
     def results(self, command: str, **parts: Any) -> Results:

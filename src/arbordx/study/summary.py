@@ -59,7 +59,8 @@ def summarise_ranking(
     by_score = np.argsort(-scores, kind="stable")[:_MOST_RANKED].tolist()
     columns = list(dict.fromkeys([*pick_of, *by_score]))[: max(len(picked), _MOST_RANKED)]
     return [
-        RankedFeature(names[c], float(scores[c]), pick_of.get(c), float(frequency[c])) for c in columns
+        RankedFeature(names[c], float(scores[c]), pick_of.get(c), float(frequency[c]))
+        for c in columns
     ]
 
 

@@ -76,7 +76,9 @@ def tune_study(
     scores = search.score(patients, plan.seed, setting.runner)
     winner = search.winner(scores)
 
-    inner = search if by == "oob" else replace(search, folds=min(plan.folds, INNER_FOLDS), repeats=1)
+    inner = (
+        search if by == "oob" else replace(search, folds=min(plan.folds, INNER_FOLDS), repeats=1)
+    )
     nested: dict[str, Fittable] = {recipe.name: inner}
     if setting.outcome.task == "multilabel":
         nested.setdefault("prior", setting.recipe("prior"))
@@ -84,7 +86,9 @@ def tune_study(
     settings = {"prior": {}, recipe.name: recipes[winner].settings()}
     results = setting.results(
         "tune",
-        models={n: summarise_model(n, settings[n], own, setting.scorer) for n, own in validated.items()},
+        models={
+            n: summarise_model(n, settings[n], own, setting.scorer) for n, own in validated.items()
+        },
         warnings=fold_warnings(validated),
         tuning=Tuning(
             by=by,

@@ -69,7 +69,9 @@ def _run_jobs(
     kept = Checkpoints(runner.checkpoints, sides) if runner.checkpoints else None
     results: list[FoldResult | Exception | None] = [kept.recall(j) if kept else None for j in jobs]
     open_jobs = [position for position, result in enumerate(results) if result is None]
-    running = runner.run(stage, run_fold, [jobs[p] for p in open_jobs], sides, len(jobs) - len(open_jobs))
+    running = runner.run(
+        stage, run_fold, [jobs[p] for p in open_jobs], sides, len(jobs) - len(open_jobs)
+    )
     for number, result in running:
         results[open_jobs[number]] = result
         if kept and isinstance(result, FoldResult):

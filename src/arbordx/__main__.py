@@ -1,0 +1,3 @@
+from arbordx.cli import main
+
+main()

@@ -1,0 +1,101 @@
+"""Keyword options, which are the command's flags with underscores, sorted into typed groups."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, TypeVar
+
+from arbordx.data.dataset import Reading, Roles, Source
+from arbordx.data.load import load_dataset
+from arbordx.data.new_patients import load_cohort
+from arbordx.engine.threads import thread_count
+from arbordx.errors import InputError
+from arbordx.study.plan import Plan
+from arbordx.study.results import Goal, Selection
+from arbordx.study.runner import Progress, Runner, computing
+from arbordx.study.setting import Setting
+
+Group = TypeVar("Group")
+
+
+@dataclass(frozen=True)
+class Splitting:
+    folds: int = 10
+    repeats: int = 1
+    holdout: float | None = None
+    test: Source | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Computing:
+    jobs: int = -1
+    scheduler: str | None = None
+    progress: Progress | None = None
+
+    @contextmanager
+    def runner(self, checkpoints: Path | None = None) -> Iterator[Runner]:
+        if self.jobs == 0:
+            raise InputError("--jobs must be a number of threads, or -1 for every core.")
+        report = self.progress or Runner.progress
+        with computing(self.scheduler):
+            yield Runner(thread_count(self.jobs), self.scheduler is not None, report, checkpoints)
+
+
+STUDY_GROUPS = (Reading, Roles, Goal, Selection, Splitting, Computing)
+
+
+class Options:
+    """The options of one call. None stands for an option's default."""
+
+    def __init__(self, given: Mapping[str, Any], *groups: type) -> None:
+        known = {field.name for group in groups for field in fields(group)}
+        if unknown := sorted(given.keys() - known):
+            raise TypeError(
+                f"Unexpected option '{unknown[0]}'. There are: {', '.join(sorted(known))}."
+            )
+        self._given = {name: value for name, value in given.items() if value is not None}
+
+    def __getitem__(self, group: type[Group]) -> Group:
+        return group(**self._chosen(group))
+
+    def has(self, group: type) -> bool:
+        return bool(self._chosen(group))
+
+    def _chosen(self, group: type) -> dict[str, Any]:
+        given = (
+            (field, self._given[field.name]) for field in fields(group) if field.name in self._given
+        )
+        return {f.name: as_texts(value) if f.default == () else _plain(value) for f, value in given}
+
+    @contextmanager
+    def setting(self, data: Source, checkpoints: Path | None) -> Iterator[Setting]:
+        reading, roles, splitting = self[Reading], self[Roles], self[Splitting]
+        with self[Computing].runner(checkpoints) as runner:
+            with runner.stage("Reading"):
+                dataset, test = load_dataset(data, reading, roles), None
+                if splitting.test is not None:
+                    table = dataset.patients.table
+                    test = load_cohort(
+                        splitting.test,
+                        reading,
+                        table.schema,
+                        dataset.origin,
+                        table.ranges(),
+                        subgroups=roles.subgroups,
+                        complete_rows=roles.complete_rows,
+                    )
+            plan = Plan(splitting.folds, splitting.repeats, splitting.holdout, splitting.seed, test)
+            selection = self[Selection] if self.has(Selection) else None
+            yield Setting(dataset, plan, self[Goal], selection, runner)
+
+
+def as_texts(value: Any) -> tuple[str, ...]:
+    is_many = hasattr(value, "__iter__") and not isinstance(value, str)
+    return tuple(map(str, value if is_many else [value]))
+
+
+def _plain(value: Any) -> Any:
+    return fspath(value) if isinstance(value, PathLike) else value

@@ -1,0 +1,78 @@
+"""Predictions as a table in the user's own words, one row for each input row."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.origin import Outcome
+from arbordx.models.decision import decision_of
+from arbordx.study.study import Study
+
+
+def outcome_of(model: TableClassifier) -> Outcome:
+    """From the study that made the model or, for one fitted in Python, from its classes."""
+    if model.record_ is not None:
+        return model.record_.origin.outcome
+    names = tuple(str(name) for name in model.classes_)
+    if model.multilabel_:
+        return Outcome("multilabel", (), names)
+    if len(names) != 2:
+        return Outcome("multiclass", (), names)
+    decision = decision_of(model)
+    return Outcome("binary", (), names, decision.positive if decision else 1)
+
+
+def answer_columns(
+    outcome: Outcome, scored: np.ndarray, probabilities: np.ndarray, decisions: np.ndarray
+) -> dict[str, Any]:
+    """The answers are for the ``scored`` rows alone. The other rows are left empty."""
+
+    def spread(values: np.ndarray, dtype: Any) -> pd.Series:
+        return pd.Series(values, np.flatnonzero(scored), dtype).reindex(range(len(scored)))
+
+    names = np.array(outcome.names, object)
+    columns = {}
+    if outcome.task == "multilabel":
+        columns["prediction"] = spread(
+            np.array(["; ".join(names[row == 1]) for row in decisions]), object
+        )
+        columns |= {f"prediction_{n}": spread(decisions[:, i], "Int8") for i, n in enumerate(names)}
+    else:
+        columns["prediction"] = spread(names[decisions], object)
+    if outcome.positive is not None:
+        return columns | {"probability": spread(probabilities[:, outcome.positive], float)}
+    return columns | {
+        f"probability_{n}": spread(probabilities[:, i], float) for i, n in enumerate(names)
+    }
+
+
+def prediction_frame(
+    id_column: str | None, ids: np.ndarray | None, columns: dict[str, Any]
+) -> pd.DataFrame:
+    frame = pd.DataFrame(columns)
+    if ids is not None:
+        name = id_column or "id"
+        frame.insert(0, f"{name}_id" if name in columns else name, ids)
+    return frame
+
+
+def held_out_frame(study: Study) -> pd.DataFrame:
+    """A row for each time that a patient was held out, and one for each input row that was unusable."""
+    dataset, held_out = study.evaluated, next(iter(study.held_out.values()))
+    unused = [(row, f"left out: {why}") for why, rows in dataset.left_out.items() for row in rows]
+    rows = np.concatenate([dataset.input_rows[held_out.rows], [row for row, _ in unused]]).astype(
+        int
+    )
+    scored = np.arange(len(rows)) < len(held_out.rows)
+    outcome = dataset.origin.outcome
+    columns = answer_columns(outcome, scored, held_out.probabilities, held_out.decisions)
+    columns["note"] = [""] * len(held_out.rows) + [note for _, note in unused]
+    columns["row"] = rows + 1
+    for name, numbers in ("repeat", held_out.repeat), ("fold", held_out.fold):
+        columns[name] = pd.Series(numbers + 1, dtype="Int64").reindex(range(len(rows)))
+    ids = None if dataset.ids is None else dataset.ids[rows]
+    frame = prediction_frame(dataset.origin.id_column, ids, columns)
+    repeats = np.concatenate([held_out.repeat, np.zeros(len(unused), int)])
+    return frame.iloc[np.lexsort((rows, repeats))].reset_index(drop=True)

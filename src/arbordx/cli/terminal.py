@@ -1,0 +1,92 @@
+"""Writing to the terminal. Users' text is never read as markup, nor as control codes."""
+
+import functools
+import io
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from arbordx.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub(lambda code: repr(code[0])[1:-1], str(text)), style)
+
+
+def say(text: object = "", style: str = "", *, error: bool = False) -> None:
+    typer.secho(plain(text).plain, fg=style or None, err=error)
+
+
+def say_all(lead: str, messages: Iterable[str], style: str = "", *, error: bool = False) -> None:
+    for message in messages:
+        say(f"{lead}: {message}", style, error=error)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for name in header:
+        table.add_column(plain(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    # A file or a pipe has no width to fit.
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for each stage on standard error or, where that is no terminal, a line."""
+    from arbordx.engine.jit import on_first_compile
+
+    console, tasks = Console(stderr=True), dict[str, TaskID]()
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    bars = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+    def advance(stage: str, done: int, total: int) -> None:
+        if stage not in tasks:
+            tasks[stage] = bars.add_task(stage)
+            if done:
+                console.print(f"Going on from {done} of {total} folds finished earlier.")
+            if not console.is_terminal:
+                console.print(f"{stage}...")
+        bars.update(tasks[stage], completed=done, total=total)
+
+    def announce() -> None:
+        console.print("Compiling for this machine. This happens only once.")
+
+    with bars, on_first_compile(announce):
+        yield advance
+
+
+def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn what a user can cause into a short message and an exit status."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A legacy console may lack a name's letters.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            command(**arguments)
+        except BrokenPipeError:
+            raise  # The reader, such as `head`, has had enough. Typer ends quietly.
+        except (InputError, OSError) as error:
+            say(f"Error: {error}", "red", error=True)
+            raise typer.Exit(BAD_INPUT) from None
+        except KeyboardInterrupt:
+            say(
+                "Interrupted. Earlier output is untouched, and finished folds are kept.", error=True
+            )
+            raise typer.Exit(INTERRUPTED) from None
+
+    return run
