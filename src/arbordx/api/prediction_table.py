@@ -59,7 +59,7 @@ def prediction_frame(
 
 
 def held_out_frame(study: Study) -> pd.DataFrame:
-    """A row for each time that a patient was held out, and one for each input row that was unusable."""
+    """A row for each time that a patient was held out, and one for each unusable input row."""
     dataset, held_out = study.evaluated, next(iter(study.held_out.values()))
     unused = [(row, f"left out: {why}") for why, rows in dataset.left_out.items() for row in rows]
     rows = np.concatenate([dataset.input_rows[held_out.rows], [row for row, _ in unused]]).astype(

@@ -34,7 +34,7 @@ def predict(
     force: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
-    """A row for each patient in ``data``. What was assumed in reading is in ``attrs["notices"]``."""
+    """A row for each patient in ``data``. ``attrs["notices"]`` says what reading assumed."""
     with nullcontext() if out is None else new_file(out, force, model, data) as path:
         batches = list(predict_batches(model, data, explain, options))
         if path is not None:

@@ -1,7 +1,7 @@
 """The calls that learn from a table of patients with known outcomes.
 
 ``data`` is a file or a data frame. ``options`` are the command's other flags, with underscores:
-``target="diagnosis", miss_cost=5, drop=["ward"]``. Files are written only if ``out`` names a folder.
+``target="diagnosis", miss_cost=5, drop=["ward"]``. Files are written only with an ``out`` folder.
 """
 
 from collections.abc import Mapping, Sequence

@@ -45,8 +45,8 @@ def model_lines(model: TableClassifier, outcome: Outcome, *, rules: bool) -> Ite
     is_tree = isinstance(learner, SingleTree | PerLabelClassifier)
     if rules and not is_tree and model.record_ is None:
         raise InputError(
-            "An ensemble's rules are measured on held-out patients by `arbordx fit` or arbordx.fit, "
-            "and this model was fitted as a bare estimator."
+            "An ensemble's rules are measured on held-out patients by `arbordx fit` or "
+            "arbordx.fit, and this model was fitted as a bare estimator."
         )
     yield from _heading(model, outcome)
     yield ""

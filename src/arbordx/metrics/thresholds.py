@@ -25,7 +25,7 @@ def average_cut(case_scores: np.ndarray, weights: np.ndarray, sensitivity: float
     """
     order = np.argsort(case_scores)
     ranks = np.cumsum(weights[order] / weights.mean())
-    n_allowed = np.count_nonzero(ranks <= (1 - sensitivity) * (len(order) + 1) + 1e-9)
+    n_allowed = int(np.sum(ranks <= (1 - sensitivity) * (len(order) + 1) + 1e-9))
     return float(case_scores[order[max(n_allowed - 1, 0)]])
 
 
@@ -33,5 +33,5 @@ def confident_cut(case_scores: np.ndarray, sensitivity: float, confidence: float
     """The highest cut that meets the target with that confidence (Tong, Feng and Li 2018)."""
     n_cases = len(case_scores)
     risk_of_falling_short = bdtr(np.arange(n_cases), n_cases, 1 - sensitivity)
-    n_allowed = np.count_nonzero(risk_of_falling_short <= 1 - confidence)
+    n_allowed = int(np.sum(risk_of_falling_short <= 1 - confidence))
     return float(np.sort(case_scores)[max(n_allowed - 1, 0)])

@@ -34,7 +34,7 @@ class AdaBoostClassifier(TableClassifier):
     """Boosted Gini trees, by default stumps.
 
     ``predict_proba`` is the logistic of twice the weighted vote, which is overconfident. For
-    calibrated risks, costs and thresholds, wrap it in ``DiagnosticClassifier``, as the command does.
+    calibrated risks, costs and thresholds, wrap it in ``DiagnosticClassifier``.
 
     Parameters
     ----------
@@ -137,7 +137,8 @@ class AdaBoostClassifier(TableClassifier):
         depth = min(self.max_depth or len(y), len(y))
         growth = Growth(max_depth=depth, min_samples_leaf=self.min_samples_leaf, vote=True)
         n_rivals = max(len(np.unique(y)) - 1, 1)
-        weight, alphas = patients.weight / patients.weight.sum(), []
+        weight = patients.weight / patients.weight.sum()
+        alphas: list[float] = []
         for seeds in tree_seeds(seed, self.n_estimators).reshape(-1, 1):
             tree = grow_trees(columns, y, weight, len(patients.classes), growth, seeds)
             wrong = tree.values[find_leaves(tree, table.values)[0], y] == 0

@@ -36,7 +36,7 @@ class CombinedForestClassifier(TableClassifier):
     n_forests : how many sizes to keep. Of equally accurate sizes the smaller come first.
     cv, n_repeats : folds and repeats of the search.
     search : "prefix" reads every size off one forest a fold. "literal" grows a forest for each
-        size, as the paper does: 40 times the trees, for the same distribution of each size's result.
+        size, as the paper does: 40 times the trees, for results distributed alike.
     others : see ``RandomForestClassifier``.
 
     Attributes

@@ -121,7 +121,8 @@ class DecidingClassifier(TableClassifier):
             if len(risks) < needed:
                 self.warnings_ = (
                     f"A sensitivity of {target:.4g} needs at least {needed} cases to set the "
-                    "threshold by. With fewer it lies at the lowest case, and falls short on average.",
+                    "threshold by. With fewer it lies at the lowest case, and falls short on "
+                    "average.",
                 )
             return average_cut(risks, weights, target)
         if np.ptp(weights) > 0:

@@ -14,7 +14,7 @@ from arbordx.errors import InputError
 
 
 class ForeignClassifier(TableClassifier):
-    """Hands ``estimator`` a data frame with categorical columns, or an array if it was given one."""
+    """Hands ``estimator`` a data frame with categorical columns, or an array if given one."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator

@@ -1,4 +1,4 @@
-"""The closer look at one model's held-out predictions: thresholds, subgroups, importances, rules."""
+"""A closer look at held-out predictions: thresholds, subgroups, importances, rules."""
 
 from collections.abc import Iterable
 from dataclasses import replace

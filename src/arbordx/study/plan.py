@@ -83,8 +83,8 @@ class Plan:
                 total = math.ceil(needed / self._training_share(len(patients)) - 1e-9)
                 raise InputError(
                     f"A sensitivity of {goal.sensitivity:g} with confidence {goal.confidence:g} "
-                    f"needs {needed} cases to set the threshold by, so at least {total} to validate "
-                    f"it this way. There are {_count(patients, np.flatnonzero(is_case))}. Lower "
+                    f"needs {needed} cases to set the threshold by, so at least {total} to "
+                    f"validate it this way. There are {_count(patients, np.flatnonzero(is_case))}. Lower "
                     "--sensitivity or --confidence, or leave --confidence out."
                 )
         return splits

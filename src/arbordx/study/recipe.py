@@ -90,7 +90,7 @@ class Recipe:
         if isinstance(model, DecidingClassifier):  # The wrapper gives the guarantee.
             model.set_params(sensitivity_confidence=None)
         wrapping = {"calibrate": method.calibrate, **wrapping}
-        ranker = self.selection and make_ranker(self.selection)
+        ranker = make_ranker(self.selection) if self.selection else None
         return _check_parameters(DiagnosticClassifier(model, ranker=ranker, **wrapping, **shared))
 
     def _goal_parameters(self, patients: Patients) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def measure_instability(
 def permutation_test(
     recipe: Recipe, held_out: HeldOut, sides: Sides, plan: Plan, shuffles: int, runner: Runner
 ) -> PermutationTest:
-    """The first repeat's headline figure against those of whole validations on shuffled outcomes."""
+    """The first repeat's headline figure against whole validations on shuffled outcomes."""
     jobs = [
         _Shuffle(recipe, replace(plan, repeats=1), derive_seed(plan.seed, _SHUFFLES, n))
         for n in range(shuffles)

@@ -51,7 +51,7 @@ class Runner:
             if self.on_cluster:
                 stack.enter_context(parallel_config("dask", scatter=[shared]))
                 parallel = Parallel(-1, batch_size=1, return_as="generator_unordered")
-            else:  # The kernels release the GIL, so threads need neither copies nor a second compile.
+            else:  # The kernels release the GIL, and threads need no copy of the table.
                 parallel = Parallel(self.n_jobs, "threading", return_as="generator_unordered")
             results = parallel(
                 delayed(_numbered)(work, n, job, shared) for n, job in enumerate(jobs)
@@ -93,6 +93,7 @@ def _connect(scheduler: str) -> Any:
     except TimeoutError:
         client.close()
         raise InputError(
-            f"The scheduler at {scheduler} has no workers. Start one with `dask worker {scheduler}`."
+            f"The scheduler at {scheduler} has no workers. Start one with "
+            f"`dask worker {scheduler}`."
         ) from None
     return client

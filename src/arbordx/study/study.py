@@ -1,6 +1,6 @@
 """A finished study: its results, and the material that figures and files are made from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,8 +22,8 @@ class HeldOut:
     groups: np.ndarray | None
 
     def take(self, entries: np.ndarray) -> "HeldOut":
-        parts = vars(self).items()
-        return HeldOut(**{name: None if part is None else part[entries] for name, part in parts})
+        parts = {name: part[entries] for name, part in vars(self).items() if part is not None}
+        return replace(self, **parts)
 
     def by_repeat(self) -> list["HeldOut"]:
         return [self.take(self.repeat == repeat) for repeat in np.unique(self.repeat)]

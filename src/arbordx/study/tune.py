@@ -28,7 +28,7 @@ By = Literal["cv", "oob"]
 
 @dataclass(frozen=True)
 class Search:
-    """Fits the recipe that does best on the patients it is given, and so can itself be validated."""
+    """Fits the recipe that does best on the patients it is given, so it can itself be validated."""
 
     recipes: tuple[Recipe, ...]
     metric: str
