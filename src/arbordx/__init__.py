@@ -29,6 +29,7 @@ _NAMES_BY_MODULE = {
     "models.multilabel.chains": ["ChainEnsembleClassifier"],
     "models.multilabel.lift": ["LIFTClassifier"],
     "models.multilabel.mlknn": ["MLkNNClassifier"],
+    "models.multilabel.per_label": ["PerLabelClassifier"],
     "models.multilabel.rank_svm": ["RankSVMClassifier"],
     "models.multilabel.binary_svm": ["BinarySVMClassifier"],
     "models.ranker": ["FeatureRanker"],

@@ -24,9 +24,7 @@ WEIGHTS = "check_sample_weight_equivalence_on_dense_data"
 EXCEPTIONS = {
     KNNBaseline: {WEIGHTS: "a weight multiplies a neighbour's vote, but it is one neighbour"},
     SVMBaseline: {WEIGHTS: "gamma and the inner folds go by rows, whatever their weights"},
-    PriorBaseline: {
-        "check_classifiers_multilabel_output_format_predict": "labels are predicted as int32"
-    },
+    PriorBaseline: {},
 }
 
 

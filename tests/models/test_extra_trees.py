@@ -73,7 +73,6 @@ def naive_score(side, y, weight):
 
 def test_passes_scikit_learns_checks():
     exceptions = {
-        "check_classifiers_multilabel_output_format_predict": "decisions are int32, whatever y is",
         "check_classifiers_multilabel_output_format_predict_proba": "a frequency may be 0 or 1",
     }
     assert_passes_checks(ExtraTreesClassifier(5), exceptions)

@@ -66,7 +66,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def _decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Positions in ``classes_``, the first on a tie; or 0 and 1 for each label."""
         if self.multilabel_:
-            return (probabilities >= 0.5).astype(np.int32)
+            return (probabilities >= 0.5).astype(np.int64)
         return probabilities.argmax(axis=1)
 
     def _answer(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
