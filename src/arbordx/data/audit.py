@@ -1,19 +1,20 @@
 """What in a table could make its results misleading, short of a leak."""
 
+from collections import Counter
+
 import numpy as np
-import pandas as pd
 
 from arbordx.core.patients import Patients
 from arbordx.data.kinds import Content
-from arbordx.data.spelling import counted, tidy
+from arbordx.data.spelling import counted
 from arbordx.errors import listing
 
 _MANY_VALUES = 20
 
 
 def repeated_ids(name: str, ids: np.ndarray) -> list[str]:
-    known = pd.Series([key for key in map(tidy, ids) if key], dtype=object)
-    repeated = known[known.duplicated()].nunique()
+    counts = Counter(map(str.strip, ids))
+    repeated = sum(count > 1 for key, count in counts.items() if key)
     if not repeated:
         return []
     return [
@@ -24,8 +25,8 @@ def repeated_ids(name: str, ids: np.ndarray) -> list[str]:
 
 def duplicate_rows(patients: Patients, distinct: list[int]) -> tuple[list[str], list[str]]:
     """A notice where equal rows are to be expected, or else a warning."""
-    rows = zip(patients.table.values, patients.y, strict=True)
-    count = len(patients) - len({hash((row.tobytes(), y.tobytes())) for row, y in rows})
+    rows = zip(patients.table.values, patients.y.tolist(), strict=True)
+    count = len(patients) - len({hash((row.tobytes(), str(y))) for row, y in rows})
     if not count:
         return [], []
     text = (
@@ -43,7 +44,7 @@ def doubtful_features(features: dict[str, Content]) -> list[str]:
             continue
         if content.levels and content.distinct > content.known / 2:
             scattered.append(name)
-        elif content.distinct == len(content.values) and (np.diff(content.values) == 1).all():
+        elif content.is_whole and (np.diff(content.values) == 1).all():
             counting.append(name)
     findings = (
         (scattered, "Most categories of {} occur once. Use --drop for free text or identifiers."),

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arbordx.core.encoding import category_name
-from arbordx.data.numerals import Notation, parse_numbers, plain_numbers, reads_either_way
+from arbordx.data.numerals import Notation, parse_numbers, quick_numbers, reads_either_way
 from arbordx.data.spelling import PLAIN_NUMBER, USUAL_MISSING, shortened, tidy, value_key
 
 TEXT = pa.large_string()
@@ -117,6 +117,8 @@ class Column:
         return tokens
 
     def as_typed(self) -> np.ndarray:
+        if self.is_text:
+            return self.cells.fill_null("").to_numpy(zero_copy_only=False)
         typed = ["" if cell is None else category_name(cell) for cell in self.cells.to_pylist()]
         return np.array(typed, dtype=object)
 
@@ -154,12 +156,11 @@ class Column:
 
     def _parse_text(self) -> tuple[np.ndarray, np.ndarray]:
         cells = self.cells if self.is_text else self.cells.cast(TEXT)
-        quick = not self.style.notation.may_use_commas
-        values = plain_numbers(cells) if quick else None
+        values = quick_numbers(cells, self.style.notation)
         if values is None:
             cells = pc.utf8_trim_whitespace(cells)
             cells = pc.if_else(pc.is_in(cells, self.style.missing_cells), None, cells)
-            values = plain_numbers(cells) if quick else None
+            values = quick_numbers(cells, self.style.notation)
         if values is not None:
             return values, np.empty(0, np.int64)
         coded = cells.dictionary_encode()

@@ -47,7 +47,8 @@ class Encoded:
         n_missing, width = np.isnan(self.table.values).sum(axis=1), len(self.columns)
         sparse = n_missing / width >= MANY_MISSING
         notes = [""] * len(self.table)
-        for row in np.flatnonzero(sparse | (self.unreadable | self.unseen | self.far).any(axis=1)):
+        doubtful = sparse | (self.unreadable | self.unseen | self.far).any(axis=1)
+        for row in np.flatnonzero(doubtful).tolist():
             if self.unreadable[row].any():
                 remarks = self._remarks(row, self.unreadable, "is not a number")
                 notes[row] = "Not scored: " + "; ".join(remarks)

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 
 from arbordx.core.table import MAX_CATEGORIES, Schema, Table
 from arbordx.data.column import Column
 from arbordx.data.dataset import ColumnReport, Roles
-from arbordx.data.identifiers import is_identifier, is_named_identifier
+from arbordx.data.identifiers import is_identifier, preference
 from arbordx.data.kinds import Content, examine
 from arbordx.data.numerals import is_number
 from arbordx.data.sheet import Block, Sheet
@@ -52,7 +53,7 @@ class Survey:
             )
         contents = list(self.features.values())
         levels = {at: content.levels for at, content in enumerate(contents) if content.levels}
-        values = np.column_stack([content.values for content in contents])
+        values = np.stack([content.values for content in contents], axis=1)
         return Table(values, Schema(tuple(self.features), levels))
 
 
@@ -60,11 +61,16 @@ def resolve_roles(sheet: Sheet, roles: Roles, targets: list[int]) -> Stated:
     names = Names(sheet.names)
     identifier, group = (names.find(name) if name else None for name in (roles.id, roles.group))
     keep, drop = names.find_all(roles.keep), names.find_all(roles.drop)
-    claims = {"--target": targets, "--id": [identifier], "--group": [group], "--drop": drop}
-    for option, others in (("--target", targets), ("--keep", keep)):
-        for rival, positions in claims.items():
-            if rival != option and (both := set(others) & set(positions)):
-                name = sheet.names[min(position for position in others if position in both)]
+    claims: dict[str, list] = {
+        "--id": [identifier],
+        "--group": [group],
+        "--drop": drop,
+        "--keep": keep,
+    }
+    for option, positions in (("--target", targets), ("--keep", keep)):
+        for position, rival in product(positions, claims):
+            if rival != option and position in claims[rival]:
+                name = sheet.names[position]
                 raise InputError(f"'{name}' cannot be both {option} and {rival}. Choose one.")
     stated = dict.fromkeys(drop, "dropped") | dict.fromkeys(targets, "outcome")
     for position, role in ((identifier, "identifier"), (group, "group")):
@@ -75,7 +81,7 @@ def resolve_roles(sheet: Sheet, roles: Roles, targets: list[int]) -> Stated:
 
 
 def survey_columns(sheet: Sheet, block: Block, stated: Stated) -> Survey:
-    survey, named = Survey(), []
+    survey = Survey()
     for position, name in enumerate(sheet.names):
         column, role = sheet.column(block, position), stated.roles.get(position)
         content = examine(column, categorical=position in stated.categorical or role == "outcome")
@@ -84,15 +90,15 @@ def survey_columns(sheet: Sheet, block: Block, stated: Stated) -> Survey:
         may_identify = role in (None, "group") and not is_wanted
         if may_identify and is_identifier(column, content, leads_unnamed=width):
             role = role or "identifier"
-            sure = is_named_identifier(name, content) and not name.startswith(("Unnamed", "__"))
-            (named if sure else survey.identifiers).append(position)
+            survey.identifiers.append(position)
         role = role or _role(column, content, kept=position in stated.keep)
         if role == "feature":
             survey.features[name] = content
-            survey.tokens += column.missing_tokens(np.isnan(content.values))
+            if content.known < len(block):
+                survey.tokens += column.missing_tokens(np.isnan(content.values))
             survey.notices += _assumptions(column, content, is_wanted)
         survey.reports.append(content.report(name, role))
-    survey.identifiers[:0] = named
+    survey.identifiers.sort(key=lambda position: preference(sheet.names[position]))
     survey.notices = (
         _set_aside(survey.reports, stated) + token_notice(survey.tokens) + survey.notices
     )
@@ -109,7 +115,10 @@ def _role(column: Column, content: Content, *, kept: bool) -> str:
         fixes = " If the column is no measurement, use --categorical, --id or --drop."
         raise InputError(column.complaint(content.stray, fixes))
     if content.kind == "date" and kept and content.levels:
-        raise InputError(f"'{column.name}' holds dates. Turn them into numbers, such as an age.")
+        raise InputError(
+            f"'{column.name}' holds dates. Turn them into numbers, such as an age, or use "
+            "--categorical if they are categories."
+        )
     if content.kind == "empty" or (content.kind == "date" and not kept):
         return content.kind
     # One value beside blanks, as a tick box leaves, does tell patients apart.

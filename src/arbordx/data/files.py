@@ -51,13 +51,13 @@ def text_lines(file: IO[bytes], encoding: str | None, notices: list[str]) -> Ite
     """The file's lines. A guessed legacy encoding is announced in ``notices``."""
     encoding = encoding or _detect_encoding(file, notices)
     try:
-        text = io.TextIOWrapper(file, encoding, newline="")
-        line = text.readline(MAX_LINE).removeprefix("\ufeff")
-        while line:
-            if len(line) >= MAX_LINE - 1:
-                raise InputError(f"A line is longer than the limit of {MAX_LINE:,} characters.")
-            yield line
-            line = text.readline(MAX_LINE)
+        with io.TextIOWrapper(file, encoding, newline="") as text:
+            line = text.readline(MAX_LINE).removeprefix("\ufeff")
+            while line:
+                if len(line) >= MAX_LINE - 1:
+                    raise InputError(f"A line is longer than the limit of {MAX_LINE:,} characters.")
+                yield line
+                line = text.readline(MAX_LINE)
     except LookupError:
         raise InputError(
             f"There is no encoding '{encoding}'. Try --encoding utf-8, gbk or cp1252."

@@ -1,6 +1,6 @@
 """From rows of text, as delimited files and spreadsheets hold them, to a ``Sheet``."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import mode
@@ -19,9 +19,12 @@ from arbordx.data.spelling import counted, shortened, tidy
 from arbordx.errors import InputError
 
 Row = tuple[int, list[str]]  # Its number in the file, and its cells.
+# Given the number of the last row taken and the columns' count and names, the next block if plain.
+Shortcut = Callable[[int, int, list[str] | None], Block | None]
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 100_000
+_CELLS_AT_ONCE = 10_000
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "合计", "总计", "平均"}
 
 
@@ -32,7 +35,9 @@ class _Shape:
     header: list[str] | None
 
 
-def grid_sheet(rows: Iterator[Row], reading: Reading, expected: Expected) -> Sheet:
+def grid_sheet(
+    rows: Iterator[Row], reading: Reading, expected: Expected, shortcut: Shortcut | None = None
+) -> Sheet:
     """Skip any title, take the header, and give the rest as blocks."""
     head = _head(rows)
     sample = [(number, cells) for number, cells in head if not _is_blank(cells)]
@@ -56,13 +61,13 @@ def grid_sheet(rows: Iterator[Row], reading: Reading, expected: Expected) -> She
     marks = marks_seen(pa.array(chain.from_iterable(body), TEXT))
     if "," in marks and not reading.decimal:
         notices.append("Commas in numbers were read as decimal marks; --decimal overrides this.")
-    blocks = _blocks(_table_rows(rest, shape), shape.width)
+    blocks = _blocks(_without_totals(_table_rows(rest, shape)), shape, shortcut)
     return Sheet(names, blocks, has_header, notices, Style(Notation(seen=marks)))
 
 
 def _head(rows: Iterator[Row]) -> list[Row]:
     head, n_rows, n_cells = [], 0, 0
-    for number, cells in rows:
+    for number, cells in islice(rows, _SAMPLE_CELLS):
         check_shape(0, len(cells))
         head.append((number, cells))
         if not _is_blank(cells):
@@ -112,37 +117,47 @@ def _trimmed(number: int, cells: list[str], shape: _Shape) -> list[str]:
     )
 
 
-def _blocks(rows: Iterator[Row], width: int) -> Iterator[Block]:
-    size = rows_per_block(width)
-    batch = list(islice(rows, size))
-    while batch:
-        following = list(islice(rows, 1))
-        if not following:
-            _refuse_totals(batch)
-        block = _block(batch, width)
-        batch = following
-        yield block
-        batch += islice(rows, size - 1)
-
-
-def _block(batch: list[Row], width: int) -> Block:
-    empty = [""] * width
-    flat = pa.array(list(chain.from_iterable(cells or empty for _, cells in batch)), TEXT)
-    # Taking with a null index gives a null, which is what an empty cell becomes.
-    by_column = np.arange(len(flat)).reshape(-1, width).T.ravel()
-    is_empty = pc.binary_length(flat).to_numpy()[by_column] == 0
-    indices = pa.array(by_column, mask=is_empty)
-    columns = [flat.take(indices.slice(at, len(batch))) for at in range(0, len(flat), len(batch))]
-    numbers = np.array([number for number, _ in batch])
-    return Block(columns, numbers, np.array([not cells for _, cells in batch]))
-
-
-def _refuse_totals(batch: list[Row]) -> None:
+def _without_totals(rows: Iterable[Row]) -> Iterator[Row]:
     """A last row that starts with "Total" is no patient, unless that is one of the categories."""
-    *others, (number, last) = [row for row in batch if row[1]] or [(0, [])]
-    for column, cell in enumerate(last):
-        if word := tidy(cell).casefold().rstrip(":："):
-            seen = (tidy(cells[column]).casefold() for _, cells in others)
-            if word in _TOTALS and len(others) >= 10 and word not in seen:
-                raise InputError(f"Row {number} ('{cell}') is a summary, not a patient. Delete it.")
+    totals: list[int] = []
+    n_rows = last = 0
+    for number, cells in rows:
+        if cells:
+            n_rows, last = n_rows + 1, number
+            if len(totals) < 2 and cells[0].strip(" :：").casefold() in _TOTALS:
+                totals.append(number)
+        yield number, cells
+    if totals == [last] and n_rows > 10:
+        raise InputError(f"Row {last} holds totals or averages, not a patient. Delete it.")
+
+
+def _blocks(rows: Iterator[Row], shape: _Shape, shortcut: Shortcut | None) -> Iterator[Block]:
+    width, empty = shape.width, [""] * shape.width
+    while True:
+        wanted = islice(rows, rows_per_block(width))
+        numbers, blank, pieces = [], [], []
+        # Python's strings are large, so few are alive at a time.
+        while batch := list(islice(wanted, 1 + _CELLS_AT_ONCE // width)):
+            flat: list[str] = []
+            for number, cells in batch:
+                numbers.append(number)
+                blank.append(not cells)
+                flat += cells or empty
+            pieces.append(pa.array(flat, TEXT, from_pandas=False))
+        if not pieces:
             return
+        yield Block(_columns(pa.concat_arrays(pieces), width), np.array(numbers), np.array(blank))
+        last = numbers[-1]
+        while shortcut and (block := shortcut(last, width, shape.header)):
+            last = int(block.rows[-1])
+            yield block
+
+
+def _columns(by_row: pa.Array, width: int) -> list[pa.Array]:
+    """An empty cell becomes null, as taking with a null index gives."""
+    order = np.arange(len(by_row), dtype=np.int32).reshape(-1, width).T.ravel()
+    indices = pa.array(order, mask=(pc.binary_length(by_row).to_numpy() == 0)[order])
+    by_column, height = by_row.take(indices), len(by_row) // width
+    starts = range(0, len(by_row), height)
+    # Copies, since a slice would keep every other column's text in memory.
+    return [pa.concat_arrays([by_column.slice(start, height)]) for start in starts]

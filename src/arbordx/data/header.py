@@ -53,7 +53,7 @@ def _is_header(top: list[str], body: Rows, assumed: bool | None) -> bool:
         return True
     if not names and not numbers:
         return assumed if assumed is not None and not repeated else unique >= repeated
-    if (not names and unique <= repeated) or assumed is False:
+    if assumed is False or (not names and unique <= repeated and not _stands_apart(top, body)):
         return False
     raise InputError(
         f"The first row ({shortened(', '.join(top))}) could be column names or a patient. "
@@ -80,9 +80,25 @@ def _sign(top: list[str], body: Rows, column: int) -> str | None:
 
 def _is_axis(row: list[str]) -> bool:
     """Whether a row's numbers count the columns, or run one way as m/z or wavelengths do."""
-    cells = (cell.strip().replace(",", ".") for cell in row)
-    numbers = [float(cell) for cell in cells if PLAIN_NUMBER.fullmatch(cell)]
+    numbers = [number for number in map(_number, row) if number is not None]
     steps = {after - before for before, after in pairwise(numbers)}
     if len(numbers) < 12:
         return len(numbers) >= 5 and numbers[0] == 0 and steps == {1}
     return min(steps) > 0 or max(steps) < 0
+
+
+def _stands_apart(top: list[str], body: Rows) -> bool:
+    """Whether nearly every number in the top row is far from all those below it."""
+    far = []
+    for column, number in enumerate(map(_number, top[:_COLUMNS_WEIGHED])):
+        cells = (_number(row[column]) for row in body if column < len(row))
+        below = [value for value in cells if value is not None]
+        if number is not None and len(below) >= 3:
+            low, high = min(below), max(below)
+            far.append(not 2 * low - high <= number <= 2 * high - low)
+    return sum(far) >= max(2, 0.75 * len(far))
+
+
+def _number(cell: str) -> float | None:
+    cell = cell.strip().replace(",", ".")
+    return float(cell) if PLAIN_NUMBER.fullmatch(cell) else None

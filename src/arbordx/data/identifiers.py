@@ -7,24 +7,28 @@ from arbordx.data.kinds import Content, holds_codes
 
 _WHO = r"(patient|pat|pt|subject|participant|person|sample|record|case|study|row|hospital)"
 _SURE = re.compile(
-    r"(^| )(id|mrn|uuid|ssn|identifier)$|^id( |$)|^unnamed 0$|^index level \d+$"
-    rf"|^{_WHO} ?(id|no|nr|num|number|code|code number)$|^(u?subj|p|s)id$"
+    r"(^| )(id|mrn|uuid|ssn|identifier)$|^id( |$)"
+    rf"|^{_WHO} ?(id|no|nr|num|number|code|code number)$|^(u?subj|p)id$"
     r"|编号|編號|序号|(住院|病历|病案|门诊|登记|身份证)号|[^a-z ]id$"
 )
 # These may name something else, so the values must be varied as well.
 _LIKELY = re.compile(rf"^({_WHO}|index|nr|#|((first|last|full|patient) ?|sur)?name|姓名)$")
+_ROW_LABEL = re.compile(r"Unnamed: 0|__index_level_\d+__|[Nn][Oo]\.")
 _WIDEST_WITH_UNNAMED_ID = 100
 
 
 def is_named_identifier(name: str, content: Content) -> bool:
     if content.kind == "numeric" and not content.is_whole:
         return False
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    words = " ".join(re.findall(r"[^\W_]+|#", spaced))
-    if _SURE.search(words):
+    if _SURE.search(_words(name)):
         return content.distinct > 2 or content.distinct == content.known
-    likely = _LIKELY.match(words) or name.lower() == "no."
+    likely = _LIKELY.match(_words(name)) or _ROW_LABEL.fullmatch(name)
     return bool(likely) and content.distinct > max(2, content.known / 5)
+
+
+def preference(name: str) -> tuple[bool, bool]:
+    """A sort key. Of several identifiers, the first is written beside the predictions."""
+    return not _SURE.search(_words(name)), bool(_ROW_LABEL.fullmatch(name))
 
 
 def is_identifier(column: Column, content: Content, *, leads_unnamed: int = 0) -> bool:
@@ -40,3 +44,8 @@ def is_identifier(column: Column, content: Content, *, leads_unnamed: int = 0) -
     if content.distinct <= max(2, 0.9 * content.known) or not content.is_whole:
         return False
     return 0 < leads_unnamed < _WIDEST_WITH_UNNAMED_ID or holds_codes(column, content)
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return " ".join(re.findall(r"[^\W_]+|#", spaced))

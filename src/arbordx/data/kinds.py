@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow as pa
 from arbordx.data.column import TEXT, Column, Words
 from arbordx.data.dataset import ColumnReport
 from arbordx.data.numerals import is_number, matches, reads_either_way
-from arbordx.data.spelling import PLAIN_NUMBER, natural_order, value_key
+from arbordx.data.spelling import natural_order, value_key
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR = r"(19|20)\d\d"
@@ -22,9 +23,8 @@ _DAYS = (
     rf"\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*(19|20)?\d\d",
     rf"{_MONTH}[- ](\d\d?(st|nd|rd|th)?,? )?{_YEAR}",
 )
-_DATE = (
-    rf"(?i)^(([a-z]+, )?({'|'.join(_DAYS)})([ T,]+\d\d?:\d\d.*)?|\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?)$"
-)
+_TIME = r"\d\d?:[0-5]\d(:[\d.]+)?( ?[ap]m)?"
+_DATE = rf"(?i)^(([a-z]+, )?({'|'.join(_DAYS)})([ T,]+{_TIME}.*)?|{_TIME})$"
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|dob|datum|fecha|birthdate)(?![a-z]))|Date|日期")
 # A number with something attached: <0.5, 12 mg, 45%, (3.2), 3.2-, $10 or 120/80.
 _QUANTITY = r"^[<>≤≥＜＞~≈=$€£¥(]* ?[-+−]?[.,]?\d[\d.,]*( \D.*|[^\d]*|/\d+)$"
@@ -44,17 +44,16 @@ class Content:
     stray: int | None = None  # In a column of measurements, the first cell that is no number.
     merged: tuple[str, ...] = ()  # Spellings that were taken for another one.
 
-    @property
+    @cached_property
     def known(self) -> int:
-        return len(self.values) - np.count_nonzero(np.isnan(self.values))
+        return len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
-        return not (np.floor(self.values) < self.values).any()
+        return not np.count_nonzero(np.floor(self.values) < self.values)
 
     def report(self, name: str, role: str) -> ColumnReport:
-        missing = len(self.values) - self.known
-        return ColumnReport(name, role, self.kind, int(missing), int(self.distinct))
+        return ColumnReport(name, role, self.kind, len(self.values) - self.known, self.distinct)
 
 
 def examine(column: Column, *, categorical: bool = False) -> Content:
@@ -64,7 +63,7 @@ def examine(column: Column, *, categorical: bool = False) -> Content:
         return _worded(column, "categorical")
     numbers = column.numbers
     ordered = np.sort(numbers[~np.isnan(numbers)])
-    distinct = np.count_nonzero(ordered[1:] != ordered[:-1]) + bool(len(ordered))
+    distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
     if not len(column.unreadable):
         if not distinct:
             return Content("empty", numbers, 0)
@@ -111,7 +110,7 @@ def _case_matters(levels: list[str], keys: list[str]) -> bool:
 
 def _display(spelling: str, key: str) -> str:
     """1.0 is shown as 1, but the code 01 as it is."""
-    return key if PLAIN_NUMBER.fullmatch(key) and not spelling.isdecimal() else spelling
+    return key if key.removeprefix("-").isdecimal() and not spelling.isdecimal() else spelling
 
 
 def _worded(column: Column, kind: str) -> Content:

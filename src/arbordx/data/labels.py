@@ -50,7 +50,7 @@ def apply_labels(columns: list[Column], outcome: Outcome) -> Diagnoses:
         return _from_lists(columns[0].words, outcome, outcome.label_separator)
     meanings = _PRESENT | _ABSENT | outcome.class_of
     y = np.column_stack([_indicator(column, meanings) for column in columns]).astype(np.int32)
-    return Diagnoses(outcome, y, (y >= 0).all(axis=1))
+    return Diagnoses(outcome, y, y.min(axis=1) >= 0)
 
 
 def _meanings(columns: list[Column], positive: tuple[str, ...]) -> dict[str, int]:

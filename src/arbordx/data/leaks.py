@@ -10,6 +10,7 @@ from arbordx.errors import listing
 _ENOUGH_TO_STOP = 20  # Known values in each class.
 _ENOUGH_TO_WARN = 8
 _NEARLY = 0.99  # An AUC. The best honest single measurements reach about 0.98.
+_MOSTLY = 0.9  # How much more often a value is missing in one class, for a warning.
 _MOST_CODES = 20  # A numeric column with so few values may hold codes in no order.
 _WHY = "A column that follows from the diagnosis, or is known only after it, flatters every result."
 
@@ -22,13 +23,14 @@ def find_leaks(
         return [], []
     schema, n_classes = patients.table.schema, len(patients.classes)
     members = [np.flatnonzero(patients.y == code) for code in range(n_classes)]
+    coded = (np.array(distinct) <= _MOST_CODES) | (schema.n_categories > 0)
+    suspects = coded | _may_separate(patients.table.values, members) if n_classes == 2 else coded
     perfect, nearly, by_blanks = [], [], []
-    for feature, name in enumerate(schema.names):
-        values = np.ascontiguousarray(patients.table.values[:, feature])
+    for feature in np.flatnonzero(suspects).tolist():
+        name, values = schema.names[feature], patients.table.values[:, feature].copy()
         known = [part[~np.isnan(part)] for part in (values[rows] for rows in members)]
         fewest = min(map(len, known))
-        is_coded = feature in schema.categories or distinct[feature] <= _MOST_CODES
-        separation = _by_category(known) if is_coded and fewest else 0.0
+        separation = _by_category(known) if coded[feature] and fewest else 0.0
         if n_classes == 2 and feature not in schema.categories and fewest:
             separation = max(separation, _by_order(*known))
         if separation == 1 and fewest >= _ENOUGH_TO_STOP and n_classes == 2 and name not in kept:
@@ -54,6 +56,22 @@ def _stop(names: list[str]) -> str:
     )
 
 
+def _may_separate(values: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
+    """A quick way to clear most columns.
+
+    If shares p of one class and q of the other lie on the wrong sides of any cut, the AUC is at
+    most 1 - pq. A column that is mostly missing in one class is not cleared.
+    """
+    sample = np.sort(values[:: 1 + len(values) // 50], axis=0)
+    cut = sample[np.count_nonzero(~np.isnan(sample), axis=0) // 2, np.arange(values.shape[1])]
+    below, above = (
+        [side[rows].mean(axis=0) for rows in members] for side in (values < cut, values > cut)
+    )
+    overlap = np.minimum(below[0] * above[1], below[1] * above[0])
+    blanks = [1 - below[code] - above[code] for code in (0, 1)]
+    return (overlap <= 1 - _NEARLY) | (np.maximum(*blanks) >= _MOSTLY)
+
+
 def _by_order(first: np.ndarray, second: np.ndarray) -> float:
     """The AUC, in whichever direction is the higher."""
     first, second = np.sort(first), np.sort(second)
@@ -77,4 +95,4 @@ def _by_category(known: list[np.ndarray]) -> float:
 def _blanks_separate(known: list[np.ndarray], members: list[np.ndarray]) -> bool:
     if min(map(len, members)) < _ENOUGH_TO_WARN:
         return False
-    return abs(len(known[0]) / len(members[0]) - len(known[1]) / len(members[1])) >= 0.9
+    return abs(len(known[0]) / len(members[0]) - len(known[1]) / len(members[1])) >= _MOSTLY

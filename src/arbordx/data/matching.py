@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from arbordx.core.origin import Origin
 from arbordx.core.table import Schema
 from arbordx.data.sheet import Block, Expected, Sheet, made_up_names
 from arbordx.data.spelling import Lookup, Names, counted
-from arbordx.errors import InputError, listing, unknown_name
+from arbordx.errors import InputError, listing
 
 _ADD_HEADER = "Add a header row that names each column as in training"
 
@@ -37,7 +38,7 @@ def match_columns(sheet: Sheet, first: Block, schema: Schema, origin: Origin | N
     if not sheet.has_header and origin and not origin.has_header:
         sheet.names = _names_by_position(sheet, first, origin)
     elif not sheet.has_header and origin:
-        _check_unnamed(sheet, schema, origin)
+        _check_unnamed(sheet, origin)
     names = Names(sheet.names)
     features = [names.get(name) for name in schema.names]
     claims = Counter(features)
@@ -59,17 +60,15 @@ def _absent(absent: list[str], sheet: Sheet, spare: list[str]) -> InputError:
     )
     if not sheet.has_header:
         return InputError(f"{needs} The file seems to have no header. {_ADD_HEADER}.")
-    if spare:
-        return InputError(f"{needs} {unknown_name('column', absent[0], spare)}")
-    return InputError(f"{needs} Add a column of blanks for one that was not measured.")
+    if nearest := get_close_matches(absent[0], spare, n=1):
+        return InputError(f"{needs} If '{nearest[0]}' is '{absent[0]}', rename it.")
+    return InputError(f"{needs} Name the columns as in training, and leave blank any not measured.")
 
 
-def _check_unnamed(sheet: Sheet, schema: Schema, origin: Origin) -> None:
-    """A header may itself say c1, c2 and so on. Those are positions only if the widths agree."""
-    widths = (origin.n_file_columns, origin.n_file_columns - len(origin.outcome.columns))
-    leading = made_up_names(origin.n_file_columns)[: len(schema)]
-    if len(sheet.names) not in widths and set(leading) & set(schema.names):
-        raise InputError(f"The file seems to have no header. {_ADD_HEADER}.")
+def _check_unnamed(sheet: Sheet, origin: Origin) -> None:
+    """Training may have had c1, c2 and so on beside a named outcome, as a MATLAB file does."""
+    if origin.id_column or len(sheet.names) != origin.n_file_columns - len(origin.outcome.columns):
+        raise InputError(f"The file seems to have no header. {_ADD_HEADER}, or use --header.")
 
 
 def _names_by_position(sheet: Sheet, first: Block, origin: Origin) -> list[str]:
@@ -86,10 +85,11 @@ def _names_by_position(sheet: Sheet, first: Block, origin: Origin) -> list[str]:
         place = names.index(outcome.columns[0])
         if is_full and _outcome_share(sheet, first, place, origin) < 0.5:
             raise InputError(f"Column {place + 1} does not hold the outcome, as in training. {fix}")
-        # One column short: the outcome, or the identifier, which would shift the features.
-        shifted = not is_full and origin.id_column in names[: max(place - 1, 0)]
-        if shifted and _outcome_share(sheet, first, place - 1, origin) == 1:
-            raise InputError(f"The file lacks either the outcome or the identifier. {fix}")
+        # One column short: if it is not the outcome that is gone, the features have shifted.
+        places = [place, place - 1] if origin.id_column in names[:place][:-1] else [place]
+        present = (at for at in places if at < len(sheet.names))
+        if not is_full and any(_outcome_share(sheet, first, at, origin) == 1 for at in present):
+            raise InputError(f"The file lacks a column, which may not be the outcome. {fix}")
     if not is_full:
         sheet.notices.append("The columns were taken to be those of training, less the outcome.")
     return names if is_full else without_outcome

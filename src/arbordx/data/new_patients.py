@@ -43,15 +43,14 @@ def stream_patients(
     """Every patient, in order. ``ranges`` holds each feature's lowest and highest in training."""
     expected, encoder = expectation(schema, origin, streamed=True), Encoder(schema, ranges)
     with open_sheet(source, _as_trained(reading, origin), expected) as sheet:
-        if (first := next(sheet.blocks, None)) is None or first.blank.all():
+        if (first := next(sheet.blocks, None)) is None:
             raise empty_table()
         match = match_columns(sheet, first, schema, origin)
         notices, tokens = sheet.notices, set[str]()
         for block in chain([first], sheet.blocks):
             # Without identifiers, only their order ties predictions to patients, so blanks stay.
-            block = block if match.id is None else block.filter(~block.blank)
-            if not len(block):
-                continue
+            if match.id is not None and not block.blank.all():
+                block = block.filter(~block.blank)
             encoded = encoder.encode([sheet.column(block, at) for at in match.features])
             if new_tokens := sorted(encoded.missing_tokens().keys() - tokens):
                 notices.append(f"Read as missing: {listing(new_tokens)}.")
@@ -75,7 +74,8 @@ def load_cohort(
     """New patients with known outcomes, coded as the training patients were."""
     expected = expectation(schema, origin, streamed=False)
     with open_sheet(source, _as_trained(reading, origin), expected) as sheet:
-        block = sheet.whole()
+        naming = filter(None, (origin.id_column, origin.group_column, *origin.outcome.columns))
+        block = sheet.whole({*map(Names(sheet.names).get, naming)})
     match = match_columns(sheet, block, schema, origin)
     targets, block = _targets(sheet, block, origin.outcome, target_file)
     diagnoses = _diagnoses(targets, origin.outcome)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−–’", "0123456789.,+---'")
+_AS_FLOAT = pc.CastOptions(pa.float64())
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -47,15 +48,26 @@ def marks_seen(cells: pa.Array) -> frozenset[str]:
 
 
 def plain_numbers(cells: pa.Array) -> np.ndarray | None:
-    """The quick way, if every cell is null or a finite number as programs write them."""
+    """The values, if every cell is null or a finite number as programs write them."""
     try:
-        pc.cast(cells[:16], pa.float64())  # Failing is slow, so words should fail early.
-        values = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+        if len(cells) > 1_000:
+            _to_floats(cells[:16])  # Failing is slow, so words should fail early.
+        values = _to_floats(cells).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    return (
-        values if np.count_nonzero(np.isfinite(values)) + cells.null_count == len(cells) else None
-    )
+    n_finite = np.count_nonzero(np.isfinite(values))
+    return values if n_finite + cells.null_count == len(cells) else None
+
+
+def quick_numbers(cells: pa.Array, notation: Notation) -> np.ndarray | None:
+    """As ``parse_numbers``, if every cell is a plain number with the file's one decimal mark."""
+    if not notation.may_use_commas:
+        return plain_numbers(cells)
+    if (notation.stated is None and "." in notation.seen) or pc.any(
+        pc.match_substring(cells, ".")
+    ).as_py():
+        return None
+    return plain_numbers(pc.replace_substring(cells, ",", "."))
 
 
 def parse_numbers(cells: pa.Array, notation: Notation) -> np.ndarray:
@@ -70,13 +82,19 @@ def parse_numbers(cells: pa.Array, notation: Notation) -> np.ndarray:
     for mark, rows in chosen.items():
         if rows.any():
             digits = pc.replace_substring_regex(cells.filter(rows), f"[{_OTHER_MARK[mark]} ']", "")
-            values[rows] = pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()).to_numpy()
+            values[rows] = _to_floats(pc.replace_substring(digits, ",", ".")).to_numpy()
     return np.where(np.isfinite(values), values, np.nan)
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     found = pc.match_substring_regex(cells, pattern).fill_null(False)
     return found.to_numpy(zero_copy_only=False)
+
+
+def _to_floats(cells: pa.Array) -> pa.Array:
+    return pc.call_function(
+        "cast", [cells], _AS_FLOAT
+    )  # The usual wrapper is slower than the work.
 
 
 def _choose_marks(

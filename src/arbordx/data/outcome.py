@@ -48,6 +48,11 @@ def learn_classes(column: Column, positive: tuple[str, ...]) -> Diagnoses:
         others = listing(value for value in values if value not in diseased)
         how = "." if positive else "; --positive overrides this."
         notices.append(f"Taking {listing(diseased)} as positive and {others} as negative{how}")
+    if not diseased:
+        notices.append(
+            f"The outcome has {len(values)} classes: {listing(values)}. To make two of them, name "
+            "those that mean disease with --positive."
+        )
     outcome = Outcome(
         "binary" if diseased else "multiclass",
         (column.name,),

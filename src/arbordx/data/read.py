@@ -70,9 +70,11 @@ def _series(column: Column) -> Any:
         codes = np.nan_to_num(content.values, nan=-1).astype(np.int64)
         return np.array([*content.levels, None], dtype=object)[codes]
     if len(column.unreadable) or holds_codes(column, content):
-        return np.where(column.words.codes < 0, None, column.as_typed())
+        typed = column.as_typed()
+        typed[column.words.codes < 0] = None
+        return typed
     if content.known < len(content.values) or not content.is_whole:
         return content.values
-    if np.abs(content.values).max() < 2**53:
+    if np.abs(content.values).max(initial=0) < 2**53:
         return content.values.astype(np.int64)
     return content.values if column.is_text else column.cells.to_numpy()

@@ -47,6 +47,7 @@ class Sheet:
     notices: list[str] = field(default_factory=list)
     style: Style = field(default_factory=lambda: Style(Notation()))
     labels: Sequence[str] = ()  # The label columns, if the file declares them.
+    label_file: str | None = None  # A MULAN label file that lies beside this one.
     usual_target: str | None = None  # Where the format keeps the outcome, by custom.
 
     def __post_init__(self) -> None:
@@ -60,7 +61,7 @@ class Sheet:
     def column(self, block: Block, position: int) -> Column:
         return Column(self.names[position], block.cells[position], block.rows, self.style)
 
-    def whole(self, verbatim: Collection[int] = ()) -> Block:
+    def whole(self, verbatim: Collection[int | None] = ()) -> Block:
         """Every row as one block. ``verbatim`` columns are sure to stay as they were typed."""
         blocks: list[Block] = []
         n_rows = 0
@@ -70,7 +71,7 @@ class Sheet:
             if blocks and not self.style.notation.may_use_commas:
                 _compact(blocks[-1], verbatim)
             blocks.append(block)
-        if not n_rows or not self.names:
+        if all(block.blank.all() for block in blocks):
             raise empty_table()
         if len(blocks) == 1:
             return blocks[0]
@@ -92,7 +93,7 @@ def made_up_names(count: int) -> list[str]:
     return [f"c{number}" for number in range(1, count + 1)]
 
 
-def _compact(block: Block, verbatim: Collection[int]) -> None:
+def _compact(block: Block, verbatim: Collection[int | None]) -> None:
     """Hold decimal fractions as floats, in half the memory. Whole numbers may be identifiers."""
     for position, cells in enumerate(block.cells):
         if cells.type == TEXT and position not in verbatim:

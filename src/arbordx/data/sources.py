@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from arbordx.data.files import open_bytes
 from arbordx.data.formats.frame import frame_sheet
 from arbordx.data.numerals import Notation
 from arbordx.data.sheet import Expected, Sheet
-from arbordx.errors import InputError, unknown_name
+from arbordx.errors import InputError
 
 _FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet"),
@@ -47,13 +48,14 @@ def existing_file(source: FilePath) -> Path:
             return path
         if path.exists():
             raise InputError(f"'{path}' is not a file. Name the file that holds the table.")
-        nearby = [str(other) for other in path.parent.glob("*.*") if other.is_file()]
+        nearest = get_close_matches(path.name, [other.name for other in path.parent.glob("*")], n=1)
     except OSError as error:
         raise InputError(
             f"'{path}' cannot be opened: {error.strerror}. Check its permissions, and close it in "
             "other programs."
         ) from None
-    raise unknown_name("file", str(path), nearby)
+    fix = f"Did you mean '{path.with_name(nearest[0])}'?" if nearest else "Check its path."
+    raise InputError(f"There is no file '{path}'. {fix}")
 
 
 def identify(source: Source) -> tuple[str, str]:

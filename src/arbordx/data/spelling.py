@@ -40,9 +40,9 @@ def natural_order(text: str) -> tuple[bool, float, str, str]:
     return not is_number, float(key) if is_number else 0.0, key, text
 
 
-def name_key(name: str) -> str:
+def name_key(text: str) -> str:
     """Equal for spellings of one column name: blood_pressure and Blood Pressure."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", tidy(name)).casefold())
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", tidy(text)).casefold())
 
 
 class Lookup:

@@ -27,10 +27,20 @@ def target_positions(sheet: Sheet, roles: Roles) -> list[int]:
     if roles.target:
         return names.find_all(roles.target)
     if sheet.labels:
+        declared = names.find_all(sheet.labels)
+        if sheet.label_file and {*map(names.get, read_label_names(sheet.label_file))} != {
+            *declared
+        }:
+            raise InputError(
+                f"-C in the file and '{sheet.label_file}' name different labels. Use --labels "
+                f"{sheet.label_file}, or name them with --target."
+            )
         sheet.notices.append(f"The labels are {listing(sheet.labels)}, as -C in the file says.")
-        return names.find_all(sheet.labels)
+        return declared
     hint = f"The columns are {listing(sheet.names, 20)}."
-    if sheet.usual_target:
+    if sheet.label_file:
+        hint = f"For several labels, use --labels {sheet.label_file}"
+    elif sheet.usual_target:
         hint = f"It is usually the last: --target {sheet.usual_target}"
     raise InputError(f"Name the outcome column with --target. {hint}")
 
@@ -49,8 +59,8 @@ def read_target_file(
     if len(cells) != len(block):
         raise InputError(
             f"The table has {counted(len(block), 'row')}, but --target-file has {len(cells):,}. "
-            "They must match row for row. Check both for a header, and write ? for an unknown "
-            "outcome."
+            "They must match row for row: write ? for an unknown outcome, and use --header or "
+            "--no-header if the table's first row was mistaken."
         )
     columns = [targets.column(cells, position) for position in range(len(targets.names))]
     names = Names(sheet.names if sheet.has_header and targets.has_header else ())

@@ -15,7 +15,7 @@ from arbordx.data.column import TEXT
 from arbordx.data.dataset import Reading
 from arbordx.data.files import text_lines
 from arbordx.data.formats.frame import column_names
-from arbordx.data.sheet import Block, Expected, Sheet, rows_per_block
+from arbordx.data.sheet import Block, Expected, Sheet, empty_table, rows_per_block
 from arbordx.data.spelling import shortened
 from arbordx.errors import InputError
 
@@ -54,7 +54,9 @@ class _Lines:
             raise
         except (arff.ArffException, ValueError, IndexError) as error:
             cause = _CAUSES.get(type(error).__name__, "it is not laid out as ARFF requires")
-            where = f"Line {self.number} ({shortened(self.line)})" if self.number else "The file"
+            if not self.number:
+                raise empty_table() from None
+            where = f"Line {self.number} ({shortened(self.line)})"
             raise InputError(f"{where} cannot be read: {cause}.") from None
 
 
@@ -69,6 +71,8 @@ def read(file: IO[bytes], path: Path, reading: Reading, expected: Expected) -> S
     if option := re.search(r":.*?-C\s+(-?\d+)", content["relation"]):
         count = int(option[1])
         sheet.labels = names[:count] if count >= 0 else names[count:]
+    if (beside := path.with_name(f"{path.name.split('.')[0]}.xml")).is_file():
+        sheet.label_file = str(beside)
     return sheet
 
 

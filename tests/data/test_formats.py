@@ -1,0 +1,161 @@
+import gzip
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+from clinic import assert_same_patients, load, mentions, with_cell
+from scipy.io import savemat
+
+from arbordx.data.dataset import Reading
+from arbordx.data.read import read_table
+from arbordx.errors import InputError
+
+WRITERS = {
+    "XLSX": lambda frame, path: frame.to_excel(path.with_suffix(".xlsx"), index=False),
+    "parquet": lambda frame, path: frame.to_parquet(path),
+    "sav": lambda frame, path: pyreadstat.write_sav(frame, str(path)),
+    "dta": lambda frame, path: frame.to_stata(path, write_index=False),
+}
+ARFF = """% A comment
+@RELATION\t'ward: -C -2'
+@attribute 'pain level' {none, 'very bad', mild}
+@attribute\ttemperature\tINTEGER
+@attribute seen date 'yyyy-MM-dd'
+@attribute flu {0,1}
+@attribute cold {0,1}
+@data
+'very bad',36.6,2024-01-02,1,0,
+mild, ?, 2024-01-03, 0, 1
+{1 39, 2 2024-01-04, 4 1}
+"""
+
+
+@pytest.mark.parametrize("extension", WRITERS)
+def test_every_format_gives_the_same_patients(clinic, saved, tmp_path, extension):
+    path = tmp_path / f"clinic.{extension}"
+    frame = with_cell(clinic, [0, 1, 2], "patient_id", ["0007", "07", "7"])
+    WRITERS[extension](frame.assign(visit=pd.to_datetime(frame.visit)), path)
+    data = load(next(tmp_path.iterdir()).rename(path))
+    assert_same_patients(data, load(saved(clinic)))
+    assert data.excluded == {"patient_id": "identifier", "visit": "date"}
+    assert data.ids[:3].tolist() == read_table(path).patient_id[:3].tolist() == ["0007", "07", "7"]
+
+
+@pytest.mark.parametrize("extension", ["xlsx", "xls", "sav", "dta", "parquet", "mat", "arff"])
+@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n" * 40], ids=["empty", "csv"])
+def test_a_file_that_is_not_what_its_name_says_is_refused(saved, extension, content):
+    with pytest.raises(InputError, match=r"cannot be read|empty"):
+        read_table(saved(content, f"table.{extension}"))
+
+
+def test_the_first_sheet_with_a_table_is_read_unless_another_is_named(clinic, tmp_path):
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"Notes": ["Exported in March"]}).to_excel(
+            book, sheet_name="About", index=False
+        )
+        clinic.to_excel(book, sheet_name="Patients", index=False, startrow=2, startcol=1)
+        with_cell(clinic, 0, "age", "<18").to_excel(book, sheet_name="Raw", index=False, startrow=2)
+    assert_same_patients(load(path), load(clinic))
+    assert mentions(load(path).notices, "'Patients'", "--sheet")
+    for sheet in ("raw", "3"):
+        with pytest.raises(InputError, match="'age', row 4: '<18'"):
+            load(path, reading=Reading(sheet=sheet))
+    with pytest.raises(InputError, match="Did you mean 'Patients'"):
+        read_table(path, sheet="Patient")
+
+
+def test_a_stated_decimal_comma_leaves_a_workbooks_real_numbers_alone(tmp_path):
+    pd.DataFrame({"x": [1.025, "1,5"], "y": [1, 2]}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert read_table(tmp_path / "a.xlsx", decimal=",")["x"].tolist() == [1.025, 1.5]
+
+
+def test_a_cell_in_a_sheets_far_corner_is_refused_before_it_fills_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = 1, 2
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="the limit is"):
+        read_table(tmp_path / "a.xlsx")
+
+
+def test_spss_labels_and_declared_missing_values_are_honoured(tmp_path):
+    pyreadstat.write_sav(
+        pd.DataFrame({"grade": [2, 1, 9, 3], "age": [50, 999, 61, 0]}),
+        str(tmp_path / "a.sav"),
+        variable_value_labels={
+            "grade": {1: "low", 2: "mid", 3: "high", 9: "?"},
+            "age": {0: "baby"},
+        },
+        missing_ranges={"grade": [9], "age": [999]},
+    )
+    frame = read_table(tmp_path / "a.sav")
+    assert frame.grade.cat.categories.tolist() == ["low", "mid", "high"]
+    assert frame.grade.cat.codes.tolist() == [1, 0, -1, 2]
+    np.testing.assert_array_equal(frame.age, [50, np.nan, 61, 0])
+
+
+@pytest.mark.parametrize("name", ["ward.arff", "ward.arff.gz"])
+def test_arff_keeps_declared_order_quoted_levels_and_sparse_rows(saved, name):
+    frame = read_table(saved(gzip.compress(ARFF.encode()) if name.endswith("gz") else ARFF, name))
+    assert frame["pain level"].cat.categories.tolist() == ["none", "very bad", "mild"]
+    assert frame["pain level"].tolist() == ["very bad", "mild", "none"]
+    np.testing.assert_array_equal(frame.temperature, [36.6, np.nan, 39])
+
+
+@pytest.mark.parametrize("row", ["awful,37,x,0,0", "mild,37,x,0", "mild,5%,x,0,0", "{9 1}", "'a"])
+def test_a_bad_arff_row_is_named_by_its_line(saved, row):
+    with pytest.raises(InputError, match="Line 12"):
+        read_table(saved(ARFF + row, "ward.arff"))
+
+
+def test_meka_declares_labels_but_a_label_file_wins_and_is_matched_by_name(saved):
+    data = load(saved(ARFF, "ward.arff"), None)
+    assert data.origin.outcome.names == ("flu", "cold")
+    assert data.patients.y.tolist() == [[1, 0], [0, 1], [0, 1]]
+
+    stale = saved(ARFF.replace("-C -2", "-C 2"), "ward.arff")
+    labels = saved('<labels xmlns="x"><label name="cold"/><label name="flu"/></labels>', "ward.xml")
+    assert_same_patients(load(stale, None, labels=str(labels)), data)
+    with pytest.raises(InputError, match="--labels"):
+        load(stale, None)
+
+
+def test_arff_without_a_target_suggests_the_last_attribute(saved):
+    with pytest.raises(InputError, match="--target cold"):
+        load(saved(ARFF.replace(": -C -2", ""), "ward.arff"), None)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("text", [object, str])
+def test_matlab_arrays_are_set_side_by_side(tmp_path, turned, text):
+    obs, groups = np.random.default_rng(0).random((6, 4)), ["Cancer", "Well"] * 3
+    variables = {"grp": np.array(groups, text), "obs": obs.T if turned else obs, "n": 6}
+    savemat(tmp_path / "a.mat", variables, oned_as="column")
+    frame = read_table(tmp_path / "a.mat")
+    assert frame.columns.tolist() == ["c1", "c2", "c3", "c4", "grp"]
+    np.testing.assert_array_equal(frame.iloc[:, :4], obs)
+    assert frame.grp.tolist() == groups
+
+
+def test_matlab_arrays_of_other_lengths_must_be_chosen(tmp_path):
+    savemat(tmp_path / "a.mat", {"X": np.eye(6)[:, :4], "Y": np.arange(6), "mz": np.arange(4)})
+    with pytest.raises(InputError, match="--variables"):
+        read_table(tmp_path / "a.mat")
+    assert read_table(tmp_path / "a.mat", variables=["X", "Y"]).shape == (6, 5)
+
+
+def test_a_data_frame_may_hold_any_of_the_types_of_pandas(clinic):
+    typed = clinic.convert_dtypes().assign(
+        pain=pd.Categorical(clinic.pain, ["None", "Mild", "Severe"]),
+        change=clinic.change.astype(object),
+        smoker=clinic.age > 50,
+    )
+    table = load(typed).patients.table
+    assert table.schema.categories == {
+        1: ("F", "M"),
+        4: ("None", "Mild", "Severe"),
+        5: ("False", "True"),
+    }
+    np.testing.assert_array_equal(table.values[:, :4], load(clinic).patients.table.values[:, :4])
