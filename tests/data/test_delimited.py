@@ -29,6 +29,7 @@ SAVED_AGAIN = {
     "rows of separators": lambda f: as_csv(f).replace("\n005", "\n,,,,,,,\n005") + ",,,,,,,\n" * 3,
     "title": lambda f: "Clinic export, March\n\n" + as_csv(f),
     "padded title": lambda f: "Clinic export,,,,,,,\nRows,60,,,,,,\n" + as_csv(f),
+    "comments": lambda f: "# a, b, c, d, e, f\n# g\n" + as_csv(f),
     "separator line": lambda f: "sep=;\n" + as_csv(f, sep=";"),
     "separator after each row": lambda f: as_csv(f, lineterminator=",\n"),
     "separator after the header": lambda f: as_csv(f).replace("\n", ",\n", 1),

@@ -52,6 +52,16 @@ def test_an_identifier_is_known_by_its_name(clinic, name, is_identifier):
     assert name not in load(clinic.rename(columns={"age": name}), keep=(name,)).excluded
 
 
+def test_an_identifier_with_a_point_is_kept_as_typed(clinic, saved):
+    data = load(saved(clinic.assign(patient_id=clinic.patient_id + ".10")))
+    assert (data.origin.id_column, data.ids[0]) == ("patient_id", "001.10")
+
+
+def test_a_frames_hash_follows_its_content_even_with_lists_in_it(clinic):
+    first, same, other = (load(clinic.assign(tags=[[n], [0]] * 30)).sha256 for n in (1, 1, 2))
+    assert first == same != other
+
+
 def test_distinct_text_and_a_headerless_first_column_are_identifiers(clinic, saved):
     assert load(clinic.assign(who="P" + clinic.patient_id)).excluded["who"] == "identifier"
     numbered = as_csv(clinic.assign(patient_id=np.arange(60) * 7), header=False)

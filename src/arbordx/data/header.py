@@ -16,7 +16,9 @@ _COLUMNS_WEIGHED = 200
 
 def find_start(rows: Rows, stated: bool | None, expected: Expected) -> tuple[int, bool]:
     """The position of the table's first row among ``rows``, and whether that row is a header."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [
+        0 if _is_comment(row, rows[-1]) else sum(map(bool, map(str.strip, row))) for row in rows
+    ]
     usual = median_high(filled)
     candidates = [row for row, count in enumerate(filled[:_MOST_TITLE_ROWS]) if count > usual / 2]
     start = candidates[0] if candidates else 0
@@ -27,6 +29,10 @@ def find_start(rows: Rows, stated: bool | None, expected: Expected) -> tuple[int
     # With no header below it, a row of full width is a patient, however little it holds.
     width = len(rows[start])
     return next(at for at, row in enumerate(rows) if len(row) == width or at == start), False
+
+
+def _is_comment(row: list[str], last: list[str]) -> bool:
+    return row[0].startswith("#") and len(row) != len(last)
 
 
 def _naming_row(rows: Rows, candidates: list[int], expected: Expected) -> int | None:

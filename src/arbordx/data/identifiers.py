@@ -17,18 +17,21 @@ _ROW_LABEL = re.compile(r"Unnamed: 0|__index_level_\d+__|[Nn][Oo]\.")
 _WIDEST_WITH_UNNAMED_ID = 100
 
 
+def has_identifying_name(name: str) -> bool:
+    return bool(_SURE.search(_words(name)))
+
+
 def is_named_identifier(name: str, content: Content) -> bool:
-    if content.kind == "numeric" and not content.is_whole:
-        return False
-    if _SURE.search(_words(name)):
+    if has_identifying_name(name):
         return content.distinct > 2 or content.distinct == content.known
-    likely = _LIKELY.match(_words(name)) or _ROW_LABEL.fullmatch(name)
-    return bool(likely) and content.distinct > max(2, content.known / 5)
+    if not content.is_whole or content.distinct <= max(2, content.known / 5):
+        return False
+    return bool(_LIKELY.match(_words(name)) or _ROW_LABEL.fullmatch(name))
 
 
 def preference(name: str) -> tuple[bool, bool]:
     """A sort key. Of several identifiers, the first is written beside the predictions."""
-    return not _SURE.search(_words(name)), bool(_ROW_LABEL.fullmatch(name))
+    return not has_identifying_name(name), bool(_ROW_LABEL.fullmatch(name))
 
 
 def is_identifier(column: Column, content: Content, *, leads_unnamed: int = 0) -> bool:

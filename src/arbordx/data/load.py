@@ -11,6 +11,7 @@ from arbordx.data.cohort import Selection, exclusions, patient_numbers, subgroup
 from arbordx.data.column import Column
 from arbordx.data.dataset import Dataset, Reading, Roles, Source
 from arbordx.data.features import Stated, Survey, resolve_roles, survey_columns
+from arbordx.data.identifiers import has_identifying_name
 from arbordx.data.leaks import find_leaks
 from arbordx.data.outcome import Diagnoses, classes_of
 from arbordx.data.sheet import Block, Expected, Sheet
@@ -79,7 +80,8 @@ def _read(
     with open_sheet(source, reading, Expected(named)) as sheet:
         positions = target_positions(sheet, roles)
         stated = resolve_roles(sheet, roles, positions)
-        block = sheet.whole({*stated.roles, *stated.categorical})
+        naming = (at for at, name in enumerate(sheet.names) if has_identifying_name(name))
+        block = sheet.whole({*stated.roles, *stated.categorical, *naming})
     if roles.target_file:
         targets, block = read_target_file(roles.target_file, roles.target, sheet, block)
     else:

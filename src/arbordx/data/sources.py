@@ -62,7 +62,8 @@ def identify(source: Source) -> tuple[str, str]:
     """A source's name, and the SHA-256 of its content."""
     if isinstance(source, pd.DataFrame):
         digest = hashlib.sha256(repr(source.columns.tolist()).encode())
-        digest.update(pd.util.hash_pandas_object(source, index=False).to_numpy().tobytes())
+        hashable = source.astype(dict.fromkeys(source.select_dtypes(exclude="number"), str))
+        digest.update(pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes())
         return "data frame", digest.hexdigest()
     with Path(source).open("rb") as file:
         return Path(source).name, hashlib.file_digest(file, "sha256").hexdigest()
