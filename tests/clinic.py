@@ -1,51 +1,41 @@
-"""A small made-up table of patients with columns of every type, and ways to load it."""
+"""A generated clinic: a small mixed table with a real signal."""
 
 import numpy as np
 import pandas as pd
 
-from arbordx.data.dataset import Reading, Roles
-from arbordx.data.load import load_dataset
+QUICK = {"folds": 3, "params": {"n_estimators": 21}}
 
 
-def clinic_frame(n_rows=60, seed=0):
+def clinic(n_rows=150, seed=0):
     random = np.random.default_rng(seed)
-    frame = pd.DataFrame(
+    marker, age = random.normal(size=n_rows), random.integers(20, 90, n_rows)
+    pain = random.choice(["None", "Mild", "Severe"], n_rows)
+    severity = 1.5 * marker + (pain == "Severe") + random.normal(size=n_rows)
+    return pd.DataFrame(
         {
-            "patient_id": [f"{number:03d}" for number in range(1, n_rows + 1)],
-            "visit": pd.date_range("2024-01-03", periods=n_rows, freq="5D").strftime("%Y-%m-%d"),
-            "age": random.integers(20, 90, n_rows),
+            "patient_id": [f"{number:04d}" for number in range(n_rows)],
+            "age": np.where(random.random(n_rows) < 0.1, np.nan, age),
+            "marker": marker.round(3),
+            "pain": pain,
             "sex": random.choice(["F", "M"], n_rows),
-            "glucose": random.normal(110, 15, n_rows).round(1),
-            "change": random.normal(0, 2, n_rows).round(3),
-            "pain": random.choice(["None", "Mild", "Severe"], n_rows),
-            "diagnosis": random.choice(["benign", "malignant"], n_rows),
+            "ill": np.where(severity > 0.8, "yes", "no"),
         }
     )
-    frame.loc[[3, 9], "glucose"] = np.nan
-    return frame
 
 
-def as_csv(frame, **options):
-    return frame.to_csv(**{"index": False, "lineterminator": "\n", **options})
+def staged(n_rows=150, seed=0):
+    table = clinic(n_rows, seed).drop(columns="ill")
+    noisy = table["marker"] + np.random.default_rng(seed + 1).normal(0, 0.5, n_rows)
+    return table.assign(
+        stage=pd.cut(noisy, [-9, -0.5, 0.5, 9], labels=["I", "II", "III"]).astype(str)
+    )
 
 
-def with_cell(frame, row, name, value):
-    changed = frame.astype({name: object})
-    changed.loc[row, name] = value
-    return changed
-
-
-def load(source, target="diagnosis", *, reading=None, strict=True, **roles):
-    targets = tuple(target.split(",")) if target else ()
-    return load_dataset(source, reading or Reading(), Roles(targets, **roles), strict=strict)
-
-
-def assert_same_patients(found, expected):
-    assert found.patients.table.schema == expected.patients.table.schema
-    np.testing.assert_array_equal(found.patients.table.values, expected.patients.table.values)
-    np.testing.assert_array_equal(found.patients.y, expected.patients.y)
-    assert found.origin.outcome == expected.origin.outcome
-
-
-def mentions(texts, *parts):
-    return any(all(part in text for part in parts) for text in texts)
+def syndromes(n_rows=150, seed=0):
+    table = clinic(n_rows, seed)
+    flips = np.random.default_rng(seed + 1).random((2, n_rows)) < 0.1
+    return table.assign(
+        ill=(table["ill"] == "yes") * 1,
+        frail=((table["age"] > 60) ^ flips[0]) * 1,
+        sore=((table["pain"] != "None") ^ flips[1]) * 1,
+    )

@@ -1,0 +1,140 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from clinic import clinic, staged, syndromes
+from typer.testing import CliRunner
+
+import arbordx
+from arbordx.cli import app
+from arbordx.models.registry import METHODS
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def read(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+@pytest.fixture(autouse=True)
+def in_a_clinic(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    clinic().to_csv("clinic.csv", index=False)
+
+
+def test_help_imports_neither_numba_nor_scikit_learn():
+    command = [sys.executable, "-X", "importtime", "-m", "arbordx", "fit", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "typer" in result.stderr
+    assert not [name for name in ("numba", "sklearn", "pandas", "numpy") if name in result.stderr]
+
+
+def test_the_demo_is_accurate_and_its_report_small(tmp_path):
+    assert "report.html" in run("demo --out demo").stdout
+    metrics = json.loads((tmp_path / "demo/results.json").read_text())["models"]["irfa"]["metrics"]
+    assert metrics["auc"]["value"] >= 0.985
+    assert metrics["sensitivity"]["value"] >= 0.96
+    assert (tmp_path / "demo/report.html").stat().st_size < 2_000_000
+
+
+@pytest.mark.parametrize("model", [name for name, method in METHODS.items() if method.savable])
+def test_every_model_is_fitted_saved_shown_and_used_at_its_threshold(model):
+    small = "--param max_size=70 --param n_repeats=1" if model == "cforest" else ""
+    run(f"fit clinic.csv --target ill --model {model} {small} --miss-cost 9 --folds 2 --out run")
+    new = clinic(60, seed=1).drop(columns="ill")
+    new.to_csv("new.csv", index=False)
+    new.iloc[:, ::-1].assign(ward="B").to_csv("shuffled.csv", index=False)
+    run("predict run/model.adx new.csv --explain --out a.csv")
+    run("predict run/model.adx shuffled.csv --explain --out b.csv")
+    scored = read("a.csv")
+    assert scored.equals(read("b.csv"))
+    assert scored.columns.tolist() == ["patient_id", "prediction", "probability", "note", "reasons"]
+    assert scored["patient_id"].tolist() == new["patient_id"].tolist()
+    risks = scored["probability"].astype(float)
+    assert ((risks >= 0.1) == (scored["prediction"] == "yes")).all()
+    assert risks.tolist() == arbordx.load("run/model.adx").predict_proba(new)[:, 1].tolist()
+    assert "risk of 0.1 or more" in run("show run/model.adx").stdout
+    assert "THEN yes" in run("show run/model.adx --rules").stdout
+
+
+@pytest.mark.parametrize(
+    ("table", "target", "column"),
+    [(staged(), "stage", "probability_III"), (syndromes(), "ill,frail,sore", "prediction_frail")],
+)
+def test_more_classes_and_several_labels_go_through_every_command(tmp_path, table, target, column):
+    table.to_csv("data.csv", index=False)
+    common = f"data.csv --target {target}"
+    assert "150 rows" in run(f"check {common}").stdout
+    run(f"fit {common} --folds 2 --top 3 --subgroups sex --out fit")
+    run(f"compare {common} --folds 2 --models erf,c45 --paired-test plain --out compare")
+    run(f"tune {common} --folds 2 --model erf --grid max_features=1,sqrt --out tune")
+    run(f"rank {common} --top 2 --resamples 5 --out rank")
+    run("validate fit/model.adx data.csv --out validate")
+    run("predict fit/model.adx data.csv --explain --out scored.csv")
+    run("export fit/model.adx --out calculator.html")
+    assert column in read("scored.csv")
+    assert len(list(tmp_path.glob("*/report.html"))) == 5
+
+
+def test_doubtful_patients_get_notes_and_a_blank_one_no_diagnosis():
+    run("fit clinic.csv --target ill --model cart --folds 2 --out run")
+    new = clinic(4, seed=1).drop(columns="ill").assign(age=50.0)
+    new.loc[0, "patient_id"] = "=1+1"
+    new.iloc[1, 1:] = np.nan
+    new.loc[2, "pain"], new.loc[3, "age"] = "Agony", 18_000
+    new.to_csv("new.csv", index=False)
+    assert "Scored 3 of 4" in run("predict run/model.adx new.csv --explain --out scored.csv").stdout
+    scored = read("scored.csv")
+    assert scored["patient_id"][0] == "'=1+1"
+    assert (scored["prediction"] == "").tolist() == [False, True, False, False]
+    assert (scored["note"] == "").tolist() == [True, False, False, False]
+    new[1:2].to_csv("blank.csv", index=False)
+    assert "Scored 0 of 1" in run("predict run/model.adx blank.csv --explain --out none.csv").stdout
+
+
+def test_names_reach_the_terminal_as_text():
+    names = {"age": "[bold]年龄[/bold]", "marker": "<script>$x$:smile:", "pain": "pain\x1b[2J"}
+    clinic().rename(columns=names).to_csv("odd.csv", index=False)
+    shown = run("check odd.csv --target ill").stdout
+    assert names["age"] in shown
+    assert names["marker"] in shown
+    assert "pain\\x1b[2J" in shown
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit absent.csv --target ill --out out", "absent.csv"),
+        ("fit clinic.csv --target il --out out", "Did you mean 'ill'"),
+        ("fit one.csv --target ill --out out", "one"),
+        ("fit clinic.csv --target ill --folds 90 --out out", "--folds"),
+        ("fit empty.csv --target ill --out out", "empty"),
+        ("fit clinic.csv --target ill --param depth --out out", "KEY=VALUE"),
+        ("fit clinic.csv --target ill --figures gif --out out", "png"),
+        ("fit clinic.csv --target ill --out clinic.csv", "must name a folder"),
+        ("predict clinic.csv clinic.csv --out out", "model"),
+    ],
+)
+def test_bad_input_exits_2_with_the_cause_and_writes_nothing(tmp_path, line, message):
+    clinic().assign(ill="yes").to_csv("one.csv", index=False)
+    (tmp_path / "empty.csv").touch()
+    before = set(tmp_path.iterdir())
+    assert message in run(line, status=2).stderr
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_the_kaggle_copy_of_wdbc_meets_its_targets(shared, tmp_path):
+    data = (shared / "data/clinical/data.csv").as_posix()
+    run(f"fit '{data}' --target diagnosis --miss-cost 5 --out run")
+    results = json.loads((tmp_path / "run/results.json").read_text())
+    assert len(results["data"]["features"]) == 30
+    assert results["models"]["irfa"]["metrics"]["auc"]["value"] >= 0.985
+    assert results["models"]["irfa"]["metrics"]["sensitivity"]["value"] >= 0.96

@@ -1,0 +1,48 @@
+import socket
+from dataclasses import replace
+
+import pytest
+from clinic import clinic
+from distributed import LocalCluster
+
+import arbordx
+
+OPTIONS = {"target": "ill", "models": ["forest", "cart", "logistic"], "folds": 5, "repeats": 2}
+
+
+def numbers(run):
+    assert not run.results.failures
+    return [replace(m, seconds=0) for m in run.results.models.values()], run.results.comparisons
+
+
+def loopback_cluster(n_workers):
+    return LocalCluster(
+        n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+
+
+def test_a_cluster_gives_the_local_numbers_also_when_a_worker_is_killed():
+    local = numbers(arbordx.compare(clinic(), **OPTIONS))
+    with loopback_cluster(2) as cluster:
+        address = cluster.scheduler_address
+        assert numbers(arbordx.compare(clinic(), scheduler=address, **OPTIONS)) == local
+        assert cluster.scheduler.n_tasks >= 30
+
+        victim = cluster.workers[0].process.process
+        killed = []
+
+        def kill_half_way(stage, done, total):
+            if stage == "Validating" and done == total // 2:
+                killed.append(victim._process.kill())
+
+        run = arbordx.compare(clinic(), scheduler=address, progress=kill_half_way, **OPTIONS)
+        assert killed
+        assert numbers(run) == local
+
+
+def test_an_unreachable_scheduler_is_a_clear_error():
+    with socket.socket() as ours:  # Bound, so that it is nobody else's, but not listening.
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        with pytest.raises(arbordx.InputError, match="No Dask scheduler answers"):
+            arbordx.compare(clinic(), scheduler=address, **OPTIONS)

@@ -1,0 +1,67 @@
+import numpy as np
+import pandas as pd
+import pytest
+from clinic import clinic, syndromes
+
+import arbordx
+from arbordx import InputError
+
+
+def test_a_grid_point_scores_as_that_model_does_in_a_comparison():
+    options = {"target": "ill", "folds": 4, "miss_cost": 3}
+    grid = {"min_samples_leaf": [70, 10], "pruning": [None]}
+    tuning = arbordx.tune(clinic(), model="cart", grid=grid, **options).results.tuning
+    alone = arbordx.compare(clinic(), models=["cart"], params=tuning.best, **options).results
+    assert (tuning.metric, tuning.best["min_samples_leaf"]) == ("expected_cost", 10)
+    assert tuning.points[1].metrics["auc"] == alone.models["cart"].metrics["auc"]
+
+
+def test_on_noise_the_winner_is_flattered_but_the_reported_figure_is_not():
+    grid, winners, reported = {"min_samples_leaf": [1, 2, 4, 7, 11, 16], "pruning": [None]}, [], []
+    for seed in range(12):
+        noise = pd.DataFrame(np.random.default_rng(seed).normal(size=(100, 5))).add_prefix("x")
+        table = noise.assign(ill=np.arange(100) % 2)
+        results = arbordx.tune(table, target="ill", model="cart", grid=grid, folds=3).results
+        winners.append(max(point.metrics["auc"].value for point in results.tuning.points))
+        reported.append(results.models["cart"].metrics["auc"].value)
+    assert np.mean(reported) == pytest.approx(0.5, abs=0.04)
+    assert np.mean(winners) > np.mean(reported) + 0.02
+
+
+@pytest.mark.parametrize("model", ["forest", "irfa"])
+def test_forests_can_be_tuned_out_of_bag(model):
+    grid = {"n_estimators": [3, 51]}
+    run = arbordx.tune(
+        clinic(), target="ill", model=model, grid=grid, by="oob", oob_repeats=2, folds=2
+    )
+    assert run.results.tuning.best == {"n_estimators": 51}
+
+
+def test_the_sweep_of_k_for_several_labels():
+    grid, labels = {"max_features": [1, 3]}, ["ill", "frail", "sore"]
+    results = arbordx.tune(syndromes(), target=labels, grid=grid, folds=2).results
+    assert results.tuning.metric == "average_precision"
+    assert list(results.models) == ["erf", "prior"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "cart", "by": "oob"}, "Use --by cv"),
+        ({"model": "forest", "by": "oob", "top": 2}, "after feature ranking"),
+        ({"metric": "acuracy"}, "Did you mean 'accuracy'"),
+        ({"grid": {}}, "0 points"),
+        ({"grid": {"max_depth": [2, "deep"]}}, "max_depth"),
+    ],
+)
+def test_a_search_that_cannot_work_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        arbordx.tune(clinic(), target="ill", folds=2, **{"grid": {"max_depth": [1, 2]}} | options)
+
+
+def test_rank_picks_the_marker_every_time_and_noise_seldom():
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(150, 300))).add_prefix("x")
+    ranking = arbordx.rank(clinic().join(noise), target="ill", top=3, resamples=40).results.ranking
+    assert (ranking[0].feature, ranking[0].pick, ranking[0].frequency) == ("marker", 1, 1)
+    assert 0 < ranking[2].frequency < 0.6
+    assert ranking[3].pick is None
