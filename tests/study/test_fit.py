@@ -223,7 +223,7 @@ def test_an_undefined_figure_is_none_with_its_reason_among_the_warnings():
         ({"miss_cost": 2, "sensitivity": 0.9}, "not both"),
         ({"sensitivity": 95}, "such as 0.95"),
         ({"confidence": 0.9}, "needs --sensitivity"),
-        ({"sensitivity": 0.95, "confidence": 0.95}, "needs 59 cases.*at least 66"),
+        ({"sensitivity": 0.96, "confidence": 0.95}, "needs 74 cases.*at least 83"),
         ({"prevalence": 2}, "--prevalence"),
         ({"model": "forrest"}, "Did you mean 'forest'"),
         ({"model": "svm"}, "cannot be saved"),
