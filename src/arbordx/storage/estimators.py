@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, get_type_hints
 
 import msgspec
@@ -35,8 +34,7 @@ def is_savable_class(cls: type) -> bool:
     return cls.__name__ in _SAVABLE and _SAVABLE[cls.__name__].load_class() is cls
 
 
-@cache
-def stored_attributes(cls: type) -> dict[str, Any]:
+def _stored_attributes(cls: type) -> dict[str, Any]:
     """The names and types of the fitted attributes that a model file holds."""
     hints = sorted(get_type_hints(cls).items())
     return {name: hint for name, hint in hints if name.endswith("_") and name[0] != "_"}
@@ -49,7 +47,7 @@ class Encoder:
     arrays: Arrays = field(default_factory=dict)
 
     def fitted(self, estimator: Any) -> dict[str, Any]:
-        stored, names = self._unfitted(estimator), stored_attributes(type(estimator))
+        stored, names = self._unfitted(estimator), _stored_attributes(type(estimator))
         require([hasattr(estimator, name) for name in names], "it is not fitted; call fit first")
         values = {name: getattr(estimator, name) for name in names}
         plain = msgspec.to_builtins(values, enc_hook=self._special, str_keys=True)
@@ -84,7 +82,7 @@ class Decoder:
 
     def fitted(self, stored: Any) -> Any:
         estimator, values = self._unfitted(stored), stored.get("fitted") or {}
-        hints = stored_attributes(type(estimator))
+        hints = _stored_attributes(type(estimator))
         require(values.keys() == hints.keys(), "an estimator has the wrong fitted attributes")
         for name, hint in hints.items():
             # Not strict, so that "nan" and "inf" are read as floats.

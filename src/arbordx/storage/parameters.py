@@ -60,9 +60,7 @@ def decode_parameter(stored: Any, decode_estimator: Callable[[Any], Any]) -> Any
             case {"dict": list(pairs)}:
                 return dict(decode(pairs))
             case {"random_state": state}:
-                generator = np.random.RandomState(0)
-                generator.set_state(("MT19937", *msgspec.convert(state, _TwisterState)))
-                return generator
+                return _twister(*msgspec.convert(state, _TwisterState))
             case {"estimator": estimator}:
                 return decode_estimator(estimator)
         raise Fault("a parameter is of an unknown kind")
@@ -76,3 +74,9 @@ def _twister_state(generator: np.random.RandomState) -> list[Any]:
         raise Fault("random_state is not a Mersenne Twister; use a whole number")
     words, position = state["state"]["key"].tolist(), state["state"]["pos"]
     return [words, position, bool(state["has_gauss"]), state["gauss"]]
+
+
+def _twister(words: list[int], position: int, has_gauss: bool, gauss: float) -> Any:
+    generator = np.random.RandomState(0)
+    generator.set_state(("MT19937", np.array(words, np.uint32), position, has_gauss, gauss))
+    return generator

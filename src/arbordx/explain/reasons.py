@@ -1,0 +1,123 @@
+"""Why each patient got their prediction, as one cell of text."""
+
+import math
+from functools import cache, partial
+
+import numpy as np
+
+from arbordx.core.conditions import Condition, branch_conditions, merge_conditions
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.table import Schema, Table
+from arbordx.engine.predict import find_leaves
+from arbordx.engine.shape import parents
+from arbordx.engine.threads import slices
+from arbordx.engine.tree import LEAF, Trees
+from arbordx.explain.contributions import shap_values
+from arbordx.explain.outcome import outcome_of
+from arbordx.models.diagnostic import learner_of
+from arbordx.models.multilabel.per_label import PerLabelClassifier
+from arbordx.models.single_tree import SingleTree
+
+_MOST_CELLS = 4_000_000  # Of SHAP values held at once.
+_NEGLIGIBLE = 1e-9
+_NO_REASON = "no feature changes the score"
+
+
+def main_reasons(model: TableClassifier, table: Table, n_reasons: int = 3) -> list[str]:
+    """For a single tree, the path taken; otherwise the ``n_reasons`` largest SHAP values.
+
+    They point toward the positive class, the predicted class, or each predicted label in turn.
+    """
+    rows_at_once = _MOST_CELLS // (len(table.schema) * len(model.classes_))
+    parts = (table.take(rows) for rows in slices(len(table), 1, rows_at_once))
+    return [cell for part in parts for cell in _cells(model, part, n_reasons)]
+
+
+def _cells(model: TableClassifier, table: Table, n_reasons: int) -> list[str]:
+    outcome = outcome_of(model)
+    if outcome.positive is not None:
+        chosen = np.tile(np.arange(2) == outcome.positive, (len(table), 1))
+    else:
+        decisions = model._answer(table)[1]
+        chosen = decisions == 1 if model.multilabel_ else np.eye(len(outcome.names))[decisions] == 1
+    cells: list[list[str]] = [[] for _ in range(len(table))]
+    for (row, output), text in sorted(_reasons(model, table, chosen, n_reasons).items()):
+        cells[row].append(f"{outcome.names[output]}: {text}" if model.multilabel_ else text)
+    return [" | ".join(cell) for cell in cells]
+
+
+def _reasons(
+    model: TableClassifier, table: Table, chosen: np.ndarray, n_reasons: int
+) -> dict[tuple[int, int], str]:
+    """A text for each row and output that is set in ``chosen``."""
+    learner, columns = learner_of(model)
+    pairs = [(row, output) for row, output in np.argwhere(chosen).tolist()]
+    if isinstance(learner, PerLabelClassifier):
+        picked, texts = table.select(columns), {}
+        for label, part in enumerate(learner.estimators_):
+            rows = np.flatnonzero(chosen[:, label])
+            present = np.tile([False, True], (len(rows), 1))
+            for (at, _), text in _reasons(part, picked.take(rows), present, n_reasons).items():
+                texts[int(rows[at]), label] = text
+        return texts
+    if isinstance(learner, SingleTree):
+        paths = _paths(learner.trees_, table.select(columns))
+        return {(row, output): paths[row] for row, output in pairs}
+    explained = shap_values(model, table)
+    values = explained.values
+    if values.ndim == 2:  # One class's gain is the other's loss.
+        values = values[:, :, None] * np.where(model.classes_ == explained.classes, 1, -1)
+    return {
+        (row, output): _largest(values[row, :, output], table.values[row], table.schema, n_reasons)
+        for row, output in pairs
+    }
+
+
+def _largest(contributions: np.ndarray, row: np.ndarray, schema: Schema, count: int) -> str:
+    sizes = np.abs(contributions)
+    largest = [c for c in np.argsort(-sizes, kind="stable")[:count] if sizes[c] > _NEGLIGIBLE]
+    texts = (f"{_fact(schema, c, row[c])} ({_signed(contributions[c])})" for c in largest)
+    return "; ".join(texts) or _NO_REASON
+
+
+def _signed(contribution: float) -> str:
+    return np.format_float_positional(contribution, 2, fractional=False, sign=True, trim="-")
+
+
+def _fact(schema: Schema, column: int, value: float) -> str:
+    name = schema.names[column]
+    if math.isnan(value):
+        return f"{name} is missing"
+    if column in schema.categories:
+        return f"{name} = {schema.categories[column][int(value)]}"
+    return f"{name} = {repr(float(value)).removesuffix('.0')}"
+
+
+def _paths(tree: Trees, table: Table) -> list[str]:
+    nodes, schema, parent = tree.nodes, table.schema, parents(tree.nodes)
+    conditions_of = cache(partial(branch_conditions, tree, schema=schema))
+
+    @cache
+    def way_to(node: int) -> tuple[Condition, ...]:
+        upward = []
+        while node:
+            above = int(parent[node])
+            upward.append(conditions_of(above)[node - nodes["first_child"][above]])
+            node = above
+        return merge_conditions(reversed(upward))
+
+    def describe(end: int, row: np.ndarray) -> str:
+        spread = None if nodes["kind"][end] == LEAF else int(nodes["feature"][end])
+        steps = [
+            _fact(schema, c.feature, row[c.feature])
+            if c.categories is not None or math.isnan(row[c.feature])
+            else c.describe(schema, mention_missing=False)
+            for c in way_to(end)
+            if c.feature != spread
+        ]
+        if spread is not None:
+            steps.append(f"{_fact(schema, spread, row[spread])}, so its branches are averaged")
+        return "; ".join(steps) or _NO_REASON
+
+    ends = find_leaves(tree, table.values)[0].tolist()
+    return [describe(end, row) for end, row in zip(ends, table.values, strict=True)]

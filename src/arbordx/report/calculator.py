@@ -1,0 +1,95 @@
+"""A model as one offline page: a form for one patient, with the risk and the decision."""
+
+import hashlib
+from base64 import b64encode
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+
+from arbordx._version import __version__
+from arbordx.core.estimator import TableClassifier
+from arbordx.core.origin import Outcome
+from arbordx.core.plausible import MANY_MISSING, plausible_ranges
+from arbordx.data.spelling import USUAL_MISSING, value_key
+from arbordx.errors import InputError
+from arbordx.explain.outcome import outcome_of
+from arbordx.models.registry import METHODS
+from arbordx.report.calculator_model import is_calibrated, plain_model, threshold_of, used_columns
+from arbordx.storage.model_file import is_savable
+
+
+def calculator_page(model: TableClassifier) -> str:
+    """The whole page. It holds the model, but no patient, and can make no request."""
+    if not is_savable(model):
+        raise InputError(
+            f"A calculator needs a tree model, which this {type(model).__name__} is not."
+        )
+    columns, outcome, record = used_columns(model), outcome_of(model), model.record_
+    decision = threshold_of(model)
+    fields = _fields(model, columns)
+    data = {
+        "model": plain_model(model, np.searchsorted(columns, np.arange(len(model.schema_)))),
+        "fields": fields,
+        "names": outcome.names,
+        "multilabel": model.multilabel_,
+        "threshold": decision and float(decision.threshold),
+        "manyMissing": MANY_MISSING,
+        "usualMissing": sorted(USUAL_MISSING),
+        "statedMissing": [value_key(t) for t in record.origin.missing_tokens] if record else [],
+    }
+    script = "\n".join(map(_asset, ("model.js", "reading.js", "form.js")))
+    style = _asset("calculator.css")
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.from_string(_asset("calculator.html")).render(
+        subject=_subject(outcome),
+        method=record and METHODS[record.model_name].title,
+        n_rows=record and record.cohort.n_rows,
+        outcome=outcome,
+        calibrated=is_calibrated(model),
+        fields=fields,
+        data=data,
+        script=script,
+        style=style,
+        digest=_digest,
+        version=__version__,
+    )
+
+
+def _fields(model: TableClassifier, columns: np.ndarray) -> list[dict[str, Any]]:
+    schema, limits = model.schema_, plausible_ranges(model.feature_ranges_)
+    fields = []
+    for column in columns.tolist():
+        low, high = model.feature_ranges_[column]
+        fields.append(
+            {
+                "name": schema.names[column],
+                "categories": schema.categories.get(column),
+                "span": f"{low:g} to {high:g}",
+                "signed": bool(low < 0),
+                "limits": [end if np.isfinite(end) else None for end in limits[column].tolist()],
+            }
+        )
+    return fields
+
+
+def _subject(outcome: Outcome) -> str:
+    """What the page calculates, for its title."""
+    column = outcome.columns[0] if len(outcome.columns) == 1 else None
+    if outcome.positive is None:
+        return column or ("labels" if outcome.task == "multilabel" else "class")
+    name = outcome.names[outcome.positive]
+    return f"{column} = {name}" if column else name
+
+
+def _asset(name: str) -> str:
+    return (files("arbordx.report") / "calculator_assets" / name).read_text(encoding="utf-8")
+
+
+def _digest(source: str) -> str:
+    """How the page's content security policy names the one script, or style, that may run."""
+    return "sha256-" + b64encode(hashlib.sha256(source.encode()).digest()).decode()
