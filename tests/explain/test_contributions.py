@@ -47,7 +47,8 @@ def naive_shap(trees, schema, row):
 
 
 @pytest.mark.parametrize(
-    "kind", ["id3", "c45-multiclass", "cart", "forest-multiclass", "adaboost-deep", "erf-multilabel"]
+    "kind",
+    ["id3", "c45-multiclass", "cart", "forest-multiclass", "adaboost-deep", "erf-multilabel"],
 )
 def test_values_equal_brute_force_shapley_values(kind):
     learner, _ = learner_of(fitted(kind))
@@ -76,7 +77,9 @@ def uncalibrated_scores(model, table):
 def test_values_and_base_add_up_to_the_score(kind):
     model, X = fitted(kind), new_patients()
     explained = shap_values(model, X)
-    scores = uncalibrated_scores(model, model._table(X))[:, np.isin(model.classes_, explained.classes)]
+    scores = uncalibrated_scores(model, model._table(X))[
+        :, np.isin(model.classes_, explained.classes)
+    ]
     total = explained.base_values + explained.values.sum(axis=1)
     np.testing.assert_allclose(total, scores.squeeze(), atol=1e-12)
     assert explained.values.shape[:2] == X.shape

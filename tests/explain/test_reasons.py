@@ -23,7 +23,9 @@ def assert_lists_the_largest(cell, contributions, patient, count=3):
     for name, value, signed in (part.groups() for part in parts):
         assert signed[0] in "+-"
         assert float(signed) == pytest.approx(largest[name], rel=0.05)
-        assert pd.isna(patient[name]) if value is None else type(patient[name])(value) == patient[name]
+        assert (
+            pd.isna(patient[name]) if value is None else type(patient[name])(value) == patient[name]
+        )
 
 
 def test_a_forest_gives_its_largest_contributions_in_the_patients_own_values():
@@ -53,7 +55,9 @@ def test_each_predicted_label_has_its_own_reasons(kind):
 
 @pytest.fixture
 def ward():
-    X = pd.DataFrame({"idle": 0.0, "site": ["arm", "leg"] * 40, "年龄": np.repeat([1, 3, 5, 7], 20)})
+    X = pd.DataFrame(
+        {"idle": 0.0, "site": ["arm", "leg"] * 40, "年龄": np.repeat([1, 3, 5, 7], 20)}
+    )
     return X, (X["site"] == "leg") & X["年龄"].between(2, 6)
 
 

@@ -98,7 +98,9 @@ def _read_array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> np.ndarray:
             "an array is not of the size that it states",
         )
         member.seek(0)
-        array = np.require(npy.read_array(member, allow_pickle=False).view(dtype), None, ["C", "A", "W"])
+        array = np.require(
+            npy.read_array(member, allow_pickle=False).view(dtype), None, ["C", "A", "W"]
+        )
     if dtype.kind == "U":
         points = array.view("<u4")
         is_surrogate = (points >= _SURROGATES[0]) & (points <= _SURROGATES[1])
