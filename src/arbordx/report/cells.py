@@ -1,0 +1,67 @@
+"""Table cells: rounded for the page, whole for the CSV file."""
+
+from collections.abc import Callable, Iterable
+
+import pandas as pd
+
+from arbordx.metrics.estimate import Estimate
+from arbordx.report import wording
+from arbordx.report.document import Cell, Table
+from arbordx.study.results import Metrics
+
+
+def number(value: float | None, style: Callable[..., str] = wording.decimal) -> Cell:
+    return Cell(style(value), {"": value})
+
+
+def count(value: float) -> Cell:
+    return number(value, wording.count)
+
+
+def percent(share: float | None) -> Cell:
+    return number(share, wording.percent)
+
+
+def count_of(n: float, total: float) -> Cell:
+    share = n / total if total else None
+    detail = f"({wording.percent(share)})" if total else ""
+    return Cell(wording.count(n), {"n": n, "share": share}, detail)
+
+
+def mean_and_sd(
+    mean: float | None, sd: float | None, style: Callable[..., str] = wording.significant
+) -> Cell:
+    return Cell(style(mean), {"mean": mean, "sd": sd}, "" if sd is None else f"({style(sd)})")
+
+
+def estimate(metric: str, found: Estimate) -> Cell:
+    ends = wording.interval(metric, found)
+    return Cell(
+        wording.measured(metric, found.value),
+        {"": found.value, "low": found.low, "high": found.high},
+        f"({ends})" if ends else "",
+        found.reason,
+    )
+
+
+def estimates(metrics: Metrics, names: Iterable[str]) -> list[Cell | str]:
+    return [estimate(name, metrics[name]) if name in metrics else "" for name in names]
+
+
+def as_frame(table: Table) -> pd.DataFrame:
+    """Every row, with a column for each value that a cell holds."""
+    records = [
+        {
+            (position, part): value
+            for position, cell in enumerate(row)
+            for part, value in (cell.values if isinstance(cell, Cell) else {"": cell}).items()
+            if value != ""
+        }
+        for row in table.rows
+    ]
+    keys = sorted(dict.fromkeys(key for record in records for key in record), key=lambda k: k[0])
+    return pd.DataFrame(
+        [[record.get(key) for key in keys] for record in records],
+        columns=[table.columns[position] + (part and f" {part}") for position, part in keys],
+        dtype=object,
+    )

@@ -1,0 +1,176 @@
+"""The look that all drawings share.
+
+Margins are worked out from the text, in inches. matplotlib's layout engines would draw each figure
+twice, and cannot measure a script for which only the reader's browser has a font.
+"""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Drawing
+from matplotlib.font_manager import fontManager
+
+HALF, FULL = 3.4, 7.1  # A journal's column and its page, in inches.
+FONT_SIZE = 8
+INK, GREY, PALE = "#1c2530", "#77828e", "#e6eaee"
+
+# Okabe and Ito's palette, without its yellow. Dashes tell lines apart in black and white too.
+BLUE, VERMILION, GREEN, PINK, ORANGE, SKY = COLOURS = (
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
+)  # fmt: skip
+_DASHES = ("-", "--", "-.", ":")
+
+_LATIN_FONTS = ("Arial", "Liberation Sans")
+_CJK_FONTS = (
+    "Microsoft YaHei", "PingFang SC", "Hiragino Sans GB", "Arial Unicode MS", "SimHei",
+    "WenQuanYi Zen Hei", "WenQuanYi Micro Hei", "Droid Sans Fallback", "Noto Sans CJK SC",
+    "Noto Sans CJK JP", "Source Han Sans SC",
+)  # fmt: skip
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+_NO_DATE: dict[str, Any] = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
+_TOP, _RIGHT, _BOTTOM, _LINE = 0.1, 0.15, 0.45, 0.17
+
+_STYLE = {
+    "font.size": FONT_SIZE,
+    "font.sans-serif": ["Arial", "Helvetica", "DejaVu Sans"],
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.titley": 1.0,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "arbordx",
+    "pdf.fonttype": 42,
+    "savefig.dpi": 300,
+    **{f"{axis}tick.color": GREY for axis in "xy"},
+    **{f"{axis}tick.labelcolor": INK for axis in "xy"},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
+}
+
+
+def house_style() -> AbstractContextManager[None]:
+    """Drawings are made and saved inside this, whatever the user's own matplotlib settings."""
+    installed = {font.name for font in fontManager.ttflist}
+    latin, cjk = ([n for n in names if n in installed][:1] for names in (_LATIN_FONTS, _CJK_FONTS))
+    fonts = {"font.family": [*latin, "DejaVu Sans", *cjk, "sans-serif"]}
+    return style.context(["default", _STYLE | fonts])
+
+
+def save(drawing: Drawing, path: Path) -> None:
+    with warnings.catch_warnings():
+        if path.suffix == ".svg":  # It holds text, for which the browser finds a font.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        drawing.savefig(path, metadata=_NO_DATE[path.suffix])
+
+
+def new_plot(
+    x_label: str, y_label: str = "", *, width: float = HALF, height: float = 2.3, left: float = 0.55
+) -> Axes:
+    """Axes ``height`` inches tall, with a margin of ``left`` inches."""
+    tall = _BOTTOM + height + _TOP
+    box = (left / width, _BOTTOM / tall, (width - left - _RIGHT) / width, height / tall)
+    axes = Drawing((width, tall)).add_axes(box)
+    axes.set_xlabel(x_label)
+    axes.set_ylabel(y_label)
+    # Left to itself, matplotlib measures every tick label again to place these.
+    axes.xaxis.set_label_coords(0.5, -0.26 / height)
+    axes.yaxis.set_label_coords((0.14 - left) / (width - left - _RIGHT), 0.5)
+    return axes
+
+
+def new_rows(names: Sequence[str], x_label: str, width: float = FULL) -> Axes:
+    """Axes with a row for each name, from y = 0 at the top."""
+    labels = [fitted(name, 0.42 * width) for name in names]
+    left = max(map(text_width, labels)) + 0.15
+    axes = new_plot(x_label, width=width, height=_LINE * (len(names) + 0.5), left=left)
+    axes.set_ylim(len(names) - 0.25, -0.75)
+    axes.set_yticks([])
+    axes.grid(axis="x", color=PALE, linewidth=0.6)
+    axes.set_axisbelow(True)
+    for row, label in enumerate(labels):  # Plain text costs a fraction of what a tick does.
+        axes.text(-0.012, row, label, ha="right", va="center", transform=axes.get_yaxis_transform())
+    return axes
+
+
+def finish(axes: Axes, legend: Sequence[tuple[str, Any]] = ()) -> Drawing:
+    """The drawing, with a legend of names and their artists added below."""
+    drawing = axes.get_figure()
+    assert isinstance(drawing, Drawing)
+    if not legend:
+        return drawing
+    width, height = drawing.get_size_inches()
+    labels = [fitted(name, width - 0.6) for name, _ in legend]
+    columns = max(int((width - 0.1) / (max(map(text_width, labels)) + 0.42)), 1)
+    extra = _LINE * -(-len(labels) // columns) + 0.06
+    x, y, across, up = axes.get_position().bounds
+    drawing.set_size_inches(width, height + extra)
+    shrink = height / (height + extra)
+    axes.set_position((x, 1 - (1 - y) * shrink, across, up * shrink))
+    # The names go in afterwards, since matplotlib drops one that starts with an underscore.
+    made = drawing.legend(
+        [artist for _, artist in legend],
+        ["name"] * len(labels),
+        loc="lower center",
+        ncols=columns,
+        borderaxespad=0,
+        handlelength=1.8,
+        columnspacing=1.2,
+    )
+    for text, label in zip(made.get_texts(), labels, strict=True):
+        text.set_text(label)
+    return drawing
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """A look for each of up to 24 lines."""
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": _DASHES[index // len(COLOURS) % 4]}
+
+
+def reference_line(axes: Axes, x: Any, y: Any) -> Any:
+    return axes.plot(x, y, color=GREY, linewidth=0.8, linestyle=":")[0]
+
+
+def threshold_line(axes: Axes, x: float) -> Any:
+    return axes.axvline(x, color=INK, linewidth=0.9, linestyle="--")
+
+
+def text_width(text: str) -> float:
+    """In inches, on the generous side."""
+    return sum(map(_character_width, text))
+
+
+def fitted(text: str, inches: float) -> str:
+    """One line of at most that width. What is too long loses its middle."""
+    text = _UNPRINTABLE.sub(" ", text)
+    if text_width(text) <= inches:
+        return text
+    head, tail = (characters_within(part, inches / 2 - 0.06) for part in (text, text[::-1]))
+    return f"{text[:head]}…{text[len(text) - tail :]}"
+
+
+def characters_within(text: str, inches: float) -> int:
+    return sum(width <= inches for width in accumulate(map(_character_width, text)))
+
+
+def _character_width(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF" or character in "MWmw@%":
+        ems = 1.0
+    else:
+        ems = 0.33 if character in " .,:;()fijlrtI'" else 0.72 if character.isupper() else 0.6
+    return ems * FONT_SIZE / 72

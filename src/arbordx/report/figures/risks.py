@@ -1,0 +1,120 @@
+"""Drawings of held-out risks: discrimination, calibration and usefulness."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Drawing
+from matplotlib.ticker import PercentFormatter
+
+from arbordx.metrics.clinical import CalibrationBin, net_benefit, treat_all_benefit
+from arbordx.metrics.roc import roc_points
+from arbordx.report.figures import canvas
+from arbordx.report.figures.canvas import BLUE, GREY, INK, VERMILION, finish, line_style, new_plot
+from arbordx.study.results import RiskBand
+
+_CURVE_STEPS = 250  # Along each axis; finer than a printed figure can show.
+
+
+class Risks(NamedTuple):
+    name: str
+    truth: np.ndarray
+    risks: np.ndarray
+
+
+def roc_curves(
+    curves: Sequence[Risks],
+    operating_point: tuple[float, float] | None = None,
+    lower_bound: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Drawing:
+    axes = _unit_square("1 − specificity", "Sensitivity")
+    legend = []
+    for index, curve in enumerate(curves):
+        fpr, tpr = _thinned(*roc_points(curve.truth, curve.risks)[:2])
+        (line,) = axes.plot(fpr, tpr, **line_style(index), zorder=3 - index / 100)
+        legend.append((curve.name, line))
+    if lower_bound is not None:
+        (line,) = axes.plot(*lower_bound, color=BLUE, linewidth=1, linestyle="--")
+        legend.append(("Lower bound", line))
+    if operating_point is not None:
+        (point,) = axes.plot(*operating_point, "o", color=INK, ms=6, mec="white", zorder=4)
+        legend.append(("Operating point", point))
+    return finish(axes, legend)
+
+
+def risk_distributions(curve: Risks, classes: tuple[str, str], threshold: float | None) -> Drawing:
+    axes = new_plot("Predicted risk", "Share of the class")
+    legend = class_histograms(axes, curve, classes, (0, 1))
+    if threshold is not None:
+        legend.append(("Threshold", canvas.threshold_line(axes, threshold)))
+    return finish(axes, legend)
+
+
+def class_histograms(
+    axes: Axes, curve: Risks, classes: tuple[str, str], span: tuple[int, int]
+) -> list[tuple[str, Any]]:
+    """Non-cases and cases, each summing to 100%. Returns their legend."""
+    legend = []
+    for is_case, name, colour in zip((False, True), classes, (BLUE, VERMILION), strict=True):
+        counts, edges = np.histogram(curve.risks[curve.truth == is_case], 20, span)
+        shares = counts / max(counts.sum(), 1)
+        look: dict[str, Any] = {"facecolor": (colour, 0.35), "edgecolor": colour, "linewidth": 1}
+        legend.append((name, axes.stairs(shares, edges, fill=True, **look)))
+    axes.set_xlim(span)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
+    return legend
+
+
+def calibration_curve(bins: Sequence[CalibrationBin]) -> Drawing:
+    axes = _unit_square("Predicted risk", "Observed frequency")
+    risks = [part.mean_risk for part in bins]
+    observed, low, high = np.array(
+        [(part.observed.value, part.observed.low, part.observed.high) for part in bins], float
+    ).T
+    axes.vlines(risks, low, high, color=BLUE, linewidth=0.8)
+    (line,) = axes.plot(risks, observed, "o-", color=BLUE, linewidth=1)
+    return finish(axes, [("Observed", line), ("Perfect calibration", axes.lines[0])])
+
+
+def decision_curves(curves: Sequence[Risks], threshold: float | None) -> Drawing:
+    axes = new_plot("Threshold risk", "Net benefit")
+    truth = curves[0].truth
+    prevalence = truth.mean()
+    # With a rare disease, all that matters happens at low thresholds.
+    highest = min(max(10 * prevalence, 1.5 * (threshold or 0)), 0.95)
+    thresholds = np.linspace(highest / 100, highest, 95)
+    legend = []
+    for index, curve in enumerate(curves):
+        benefit = net_benefit(curve.truth, curve.risks, thresholds)
+        (line,) = axes.plot(thresholds, benefit, **line_style(index), zorder=3 - index / 100)
+        legend.append((curve.name, line))
+    (line,) = axes.plot(thresholds, treat_all_benefit(truth, thresholds), color=GREY, linewidth=1)
+    legend += [("Treat all", line), ("Treat none", canvas.reference_line(axes, [0, 1], [0, 0]))]
+    if threshold is not None:
+        legend.append(("Threshold", canvas.threshold_line(axes, threshold)))
+    axes.set(xlim=(0, highest), ylim=(-0.15 * prevalence, 1.08 * prevalence))
+    return finish(axes, legend)
+
+
+def instability(bands: Sequence[RiskBand]) -> Drawing:
+    axes = _unit_square("Risk from the final model", "Risk from refitted models")
+    risk, low, high = np.array([(band.risk, band.low, band.high) for band in bands]).T
+    band = axes.fill_between(risk, low, high, color=BLUE, alpha=0.25, linewidth=0)
+    axes.vlines(risk, low, high, color=BLUE, linewidth=0.8)
+    return finish(axes, [("95% of refitted risks", band), ("No change", axes.lines[0])])
+
+
+def _unit_square(x_label: str, y_label: str) -> Axes:
+    axes = new_plot(x_label, y_label)
+    canvas.reference_line(axes, [0, 1], [0, 1])
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return axes
+
+
+def _thinned(fpr: np.ndarray, tpr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first and last point in each small cell that the curve passes through."""
+    cell = np.floor(fpr * _CURVE_STEPS) + np.floor(tpr * _CURVE_STEPS)
+    kept = (np.diff(cell, prepend=-1) != 0) | (np.diff(cell, append=-1) != 0)
+    return fpr[kept], tpr[kept]

@@ -1,0 +1,96 @@
+"""A study as one offline page, with its figures and tables as files beside it."""
+
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Literal
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from arbordx.data.write import write_csv
+from arbordx.report.cells import as_frame
+from arbordx.report.document import Block, Blocks, Figure, Section, Table
+from arbordx.report.figures.canvas import HALF, house_style, save
+from arbordx.report.sections import (
+    clinical,
+    cohort,
+    comparison,
+    features,
+    methods,
+    model,
+    performance,
+    provenance,
+    robustness,
+    summary,
+)
+from arbordx.study.study import Study
+
+# A section that has nothing to say of a study is left out.
+CONTENTS: dict[str, Callable[[Study], Blocks]] = {
+    "Verdict": summary.findings,
+    "At a glance": summary.glance,
+    "Data": cohort.data,
+    "Cohort differences": cohort.differences,
+    "Methods": methods.methods,
+    "Performance": performance.performance,
+    "Comparison": comparison.comparison,
+    "Tuning": comparison.tuning,
+    "Clinical use": clinical.clinical_use,
+    "Robustness": robustness.robustness,
+    "Feature ranking": features.ranking,
+    "What the model relies on": features.reliance,
+    "Inside the model": model.inside,
+    "Reproducibility": provenance.reproducibility,
+    "TRIPOD+AI": provenance.tripod,
+}
+
+
+def write_report(study: Study, folder: Path, figures: Literal["svg", "pdf", "png"] = "svg") -> None:
+    """Write ``report.html``, ``tables/*.csv``, and ``figures/*`` as SVG and as ``figures``."""
+    for part in ("figures", "tables"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    images = {}
+    with house_style():
+        sections = compose(study)
+        for block in (block for section in sections for block in section.blocks):
+            if isinstance(block, Table):
+                write_csv([as_frame(block)], folder / "tables" / f"{block.name}.csv")
+            elif isinstance(block, Figure):
+                path = folder / "figures" / f"{block.name}.svg"
+                for suffix in dict.fromkeys(["svg", figures]):
+                    save(block.drawing, path.with_suffix(f".{suffix}"))
+                images[block.name] = b64encode(path.read_bytes()).decode()
+    (folder / "report.html").write_bytes(_render(study, sections, images).encode())
+
+
+def compose(study: Study) -> list[Section]:
+    sections = (Section(title, list(write(study))) for title, write in CONTENTS.items())
+    return [section for section in sections if section.blocks]
+
+
+def _render(study: Study, sections: list[Section], images: dict[str, str]) -> str:
+    environment = Environment(
+        loader=PackageLoader("arbordx.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html").render(
+        title=summary.title(study),
+        subtitle=summary.subtitle(study),
+        sections=sections,
+        images=images,
+        runs=_runs,
+    )
+
+
+def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
+    """Neighbours of one kind together, so that narrow figures can stand side by side."""
+
+    def kind(block: Block) -> str:
+        narrow = isinstance(block, Figure) and block.drawing.get_figwidth() <= HALF
+        return "Pair" if narrow else type(block).__name__
+
+    return [(name, list(run)) for name, run in groupby(blocks, kind)]

@@ -1,0 +1,58 @@
+"""A study's predictions and classes, as the sections ask for them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from arbordx.data.dataset import Dataset
+from arbordx.report import wording
+from arbordx.report.figures.risks import Risks
+from arbordx.study.results import ModelResult
+from arbordx.study.study import Study
+
+# A mean of fewer patients comes too near to being one patient's row.
+FEWEST_SUMMARISED = 5
+
+
+def main_model(study: Study) -> tuple[str, ModelResult]:
+    return next(iter(study.results.models.items()))
+
+
+def has_one_model(study: Study) -> bool:
+    """Whether the study is of one model, with any others there as baselines."""
+    return study.results.command in ("fit", "tune", "validate")
+
+
+def positive_class(study: Study) -> int:
+    positive = study.dataset.origin.outcome.positive
+    assert positive is not None
+    return positive
+
+
+def class_pair(study: Study) -> tuple[str, str]:
+    """The names of the non-cases and of the cases."""
+    names, positive = study.dataset.origin.outcome.names, positive_class(study)
+    return names[1 - positive], names[positive]
+
+
+def risks_of(study: Study, label: str) -> Risks:
+    """A two-class model's predictions, over all folds and repeats."""
+    held_out, positive = study.held_out[label], positive_class(study)
+    risks = held_out.probabilities[:, positive]
+    return Risks(wording.model_heading(label), held_out.y == positive, risks)
+
+
+def all_risks(study: Study) -> list[Risks]:
+    """Without ``prior``, whose risks differ only between folds."""
+    models = study.results.models
+    return [risks_of(study, label) for label in models if models[label].model != "prior"]
+
+
+def class_members(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
+    """Each class or label that is large enough to summarise, and which rows have it."""
+    patients = dataset.patients
+    for position, name in enumerate(dataset.origin.outcome.names):
+        members = patients.y[:, position] == 1 if patients.multilabel else patients.y == position
+        whose = members.nonzero()[0] if patients.groups is None else patients.groups[members]
+        if len(np.unique(whose)) >= FEWEST_SUMMARISED:
+            yield name, members

@@ -1,0 +1,78 @@
+"""What is needed to repeat a study, and to write it up."""
+
+from arbordx.report import wording
+from arbordx.report.document import Blocks, Paragraph, Row, Table
+from arbordx.study.results import Results
+from arbordx.study.study import Study
+
+
+def reproducibility(study: Study) -> Blocks:
+    results = study.results
+    rows: list[Row] = [
+        ["Command", f"arbordx {results.command}"],
+        ["Seed", str(results.validation.seed)],
+        *([f"SHA-256 of {d.name}", d.sha256] for d in (results.data, results.test_data) if d),
+        ["Software", ", ".join(f"{name} {version}" for name, version in results.software.items())],
+    ]
+    caption = "What this study depends on. Its unrounded results are in results.json."
+    yield Table("reproducibility", caption, ["Item", "Value"], rows)
+
+
+def tripod(study: Study) -> Blocks:
+    if not study.results.models:
+        return
+    yield Paragraph(
+        "TRIPOD+AI (Collins et al. 2024) says what a paper on a prediction model should report. "
+        "This report ticks nothing for you: it only points to material, and the checklist is "
+        "yours to complete."
+    )
+    yield Table(
+        "tripod",
+        "Topics of TRIPOD+AI: where this report has material, and what only the author can give.",
+        ["Topic", "In this report", "Left to the author"],
+        [[topic, here or "Nothing", rest] for topic, here, rest in _topics(study.results)],
+    )
+
+
+def _topics(results: Results) -> list[tuple[str, str, str]]:
+    has_subgroups = bool(results.appraisal and results.appraisal.subgroups)
+    measures = ["Comparison" if results.command == "compare" else "Performance"]
+    measures += ["Clinical use"] * (results.task == "binary" and results.command != "compare")
+    return [
+        ("Aims and context", "", "Clinical question, intended use and users"),
+        (
+            "Source and participants",
+            "Data: flow and characteristics",
+            "Setting, dates, eligibility, treatments",
+        ),
+        ("Outcome and predictors", "Data: names and counts", "Definitions, timing, blinding"),
+        ("Sample size", "Data: rows in each class", "Why that size is enough"),
+        ("Missing data", "Data: counts", "Why values are missing"),
+        (
+            "Analysis and model output",
+            "Methods",
+            "Why this model and threshold; all else that was tried",
+        ),
+        ("Performance", wording.series(measures), "Interpretation and limitations"),
+        (
+            "Fairness",
+            "Robustness: subgroups" * has_subgroups,
+            "Which groups matter, and how they fare",
+        ),
+        (
+            "Differences between cohorts",
+            "Cohort differences" * bool(results.shift),
+            "Setting and measurement in any other cohort",
+        ),
+        (
+            "The model in full",
+            "The file model.adx" * (results.command == "fit"),
+            "How others may obtain and use it",
+        ),
+        (
+            "Open science",
+            "Reproducibility",
+            "Ethics, funding, conflicts, protocol, registration, sharing",
+        ),
+        ("Patient involvement", "", "How patients and the public took part"),
+    ]

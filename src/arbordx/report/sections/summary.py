@@ -1,0 +1,105 @@
+"""The first screen: what was studied, the verdict, the warnings and the main figures."""
+
+from arbordx.metrics.estimate import Estimate
+from arbordx.models.diagnostic import learner_of
+from arbordx.models.improved_forest import ImprovedForestClassifier
+from arbordx.report import wording
+from arbordx.report.document import Blocks, Bullets, Figure, Paragraph, Tile, Tiles
+from arbordx.report.figures import risks
+from arbordx.report.sections import held_out
+from arbordx.report.verdict import verdict
+from arbordx.study.measures import TITLES
+from arbordx.study.study import Study
+
+_TILES = {
+    "binary": ("auc", "sensitivity", "specificity", "accuracy"),
+    "multiclass": ("accuracy", "auc", "brier"),
+    "multilabel": ("average_precision", "macro_auc", "hamming_loss", "one_error"),
+}
+_MOST_CURVES = 12
+
+
+def title(study: Study) -> str:
+    results, outcome = study.results, study.dataset.origin.outcome
+    subject = outcome.columns[0] if len(outcome.columns) == 1 else "the outcome"
+    if outcome.task == "multilabel":
+        subject = wording.plural(len(outcome.names), "label")
+    if results.command == "rank":
+        return f"Features ranked for {subject}"
+    if results.command == "compare":
+        n_models = len(results.models) + len(results.failures)
+        return f"{wording.plural(n_models, 'model')} compared for {subject}"
+    ending = {"tune": ", tuned", "validate": ", validated externally"}.get(results.command, "")
+    return f"{wording.model_heading(held_out.main_model(study)[0])} for {subject}{ending}"
+
+
+def subtitle(study: Study) -> str:
+    data, goal = study.results.data, study.results.goal
+    parts = [data.name, wording.plural(data.patients, "patient")]
+    parts.append(wording.plural(len(data.features), "feature"))
+    if data.positive is not None:
+        parts.append(f"positive class: {data.positive}")
+    if goal and goal.sensitivity:
+        parts.append(f"sensitivity target: {wording.stated_percent(goal.sensitivity)}")
+    elif goal:
+        parts.append(f"miss cost: {goal.miss_cost:g}")
+    return " · ".join(parts)
+
+
+def findings(study: Study) -> Blocks:
+    first, *rest = verdict(study.results)
+    yield Paragraph(first, "lead")
+    yield Bullets(rest)
+    if study.results.warnings:
+        yield Bullets(study.results.warnings, "Warnings", "warning")
+    if held_out.has_one_model(study):
+        metrics = held_out.main_model(study)[1].metrics
+        yield Tiles([_tile(name, metrics[name]) for name in _TILES[study.results.task]])
+
+
+def glance(study: Study) -> Blocks:
+    if study.results.task != "binary" or not study.held_out:
+        return
+    if not held_out.has_one_model(study):
+        if curves := held_out.all_risks(study):
+            drawing = risks.roc_curves(curves[:_MOST_CURVES])
+            cut = f" Only the first {_MOST_CURVES} are drawn." if len(curves) > _MOST_CURVES else ""
+            yield Figure("roc", f"ROC curves on held-out patients.{_pooled(study)}{cut}", drawing)
+        return
+    label, model = held_out.main_model(study)
+    own = held_out.risks_of(study, label)
+    if own.truth.any() and not own.truth.all():
+        yield _roc(study)
+    caption = (
+        "Predicted risk in held-out patients, by true class. At or above the threshold a patient "
+        "is called positive."
+    )
+    goal = study.results.goal
+    if goal and goal.sensitivity and study.results.validation.folds:
+        caption += " Each fold set its own threshold."
+    drawing = risks.risk_distributions(own, held_out.class_pair(study), model.threshold)
+    yield Figure("risks", caption, drawing)
+
+
+def _tile(metric: str, found: Estimate) -> Tile:
+    ends = wording.interval(metric, found)
+    return Tile(TITLES[metric], wording.measured(metric, found.value), ends and f"95% CI {ends}")
+
+
+def _roc(study: Study) -> Figure:
+    metrics = held_out.main_model(study)[1].metrics
+    sensitivity, specificity = metrics["sensitivity"].value, metrics["specificity"].value
+    point = None if sensitivity is None or specificity is None else (1 - specificity, sensitivity)
+    caption, bound = f"ROC curve on held-out patients.{_pooled(study)}", None
+    if study.model is not None and study.results.command == "fit":
+        learner, _ = learner_of(study.model)
+        if isinstance(learner, ImprovedForestClassifier) and not learner.bounds_.undefined_reason:
+            bound = learner.bounds_.roc_lower_bound()
+            caption += " The lower bound describes the final forest’s out-of-bag votes."
+    return Figure("roc", caption, risks.roc_curves(held_out.all_risks(study), point, bound))
+
+
+def _pooled(study: Study) -> str:
+    validation = study.results.validation
+    several = validation.folds or validation.repeats > 1
+    return " Curves pool the folds, whereas the AUC is their mean." if several else ""

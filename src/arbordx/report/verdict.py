@@ -1,0 +1,279 @@
+"""What a study found, in plain words. The terminal prints it too, so it imports nothing heavy."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from arbordx.models.registry import METHODS
+from arbordx.report import wording
+from arbordx.report.wording import (
+    capital,
+    measured,
+    metric_name,
+    model_name,
+    percent,
+    series,
+    stated_percent,
+    with_interval,
+)
+from arbordx.study.measures import merit
+from arbordx.study.results import Comparison, ModelResult, Results
+
+LARGE_SHIFT = 0.5  # In standard deviations.
+STABLE_PICK = 0.8  # As a share of resamples.
+
+_OPPOSITE: dict[str, Any] = {"better": "worse", "worse": "better"}
+
+
+def verdict(results: Results) -> list[str]:
+    """A few statements, the main finding first."""
+    if results.command == "rank":
+        return list(_ranking(results))
+    failures = [
+        f"{wording.model_heading(label)} could not be fitted: {reason}"
+        for label, reason in results.failures.items()
+    ]
+    if not results.models:
+        return failures
+    findings = _comparison if results.command == "compare" else _one_model
+    return [*findings(results), *failures]
+
+
+def paired_test(results: Results, first: str, second: str, metric: str) -> Comparison | None:
+    """The test of two models, turned so that its verdict is about ``first``."""
+    for test in results.comparisons:
+        if (test.first, test.second, test.metric) == (first, second, metric):
+            return test
+        if (test.second, test.first, test.metric) == (first, second, metric):
+            return _turned(test)
+    return None
+
+
+def _turned(test: Comparison) -> Comparison:
+    return replace(
+        test,
+        first=test.second,
+        second=test.first,
+        difference=None if test.difference is None else -test.difference,
+        verdict=_OPPOSITE.get(test.verdict, test.verdict),
+    )
+
+
+def _one_model(results: Results) -> Iterator[str]:
+    (label, main), *others = results.models.items()
+    yield from _chance(results, main, "The model")
+    scores = [wording.headline_metric(results)]
+    scores += {"binary": [], "multiclass": ["auc"], "multilabel": ["macro_auc"]}[results.task]
+    found = series(f"{metric_name(m)} {with_interval(m, main.metrics[m])}" for m in scores)
+    yield f"{capital(wording.design(results))}, {_the(label)} reached {found}."
+    if results.task == "binary":
+        yield from _errors_per_hundred(results, main)
+        yield from _target(results)
+    elif results.task == "multiclass":
+        yield from _classes(results, main)
+    for other, _ in others:
+        yield _against(results, label, other)
+    yield from _tuning(results, main)
+    yield from _shift(results)
+
+
+def _chance(results: Results, model: ModelResult, subject: str) -> Iterator[str]:
+    metric = "macro_auc" if results.task == "multilabel" else "auc"
+    auc, name = model.metrics[metric], metric_name(metric)
+    if auc.low is None or auc.high is None:
+        yield f"There are too few patients to tell whether {subject.lower()} beats chance."
+    elif auc.high < 0.5:
+        yield f"{subject} did worse than chance: its {name} is below 0.5. Do not use it."
+    elif auc.low <= 0.5:
+        yield (
+            f"{subject} is no better than chance, as far as these data can tell: the interval of "
+            f"its {name} includes 0.5."
+        )
+
+
+def _errors_per_hundred(results: Results, model: ModelResult) -> Iterator[str]:
+    data = wording.evaluated_data(results)
+    assert model.confusion is not None and data.positive is not None
+    case = list(data.classes).index(data.positive)
+    total = sum(map(sum, model.confusion))
+    (found, missed), (alarms, cleared) = (
+        [100 * model.confusion[truth][said] / total for said in (case, 1 - case)]
+        for truth in (case, 1 - case)
+    )
+    cases, others, misses, false_alarms = map(
+        _per_hundred, (found + missed, alarms + cleared, missed, alarms)
+    )
+    rates = series(f"{m} {percent(model.metrics[m].value)}" for m in ("sensitivity", "specificity"))
+    yield (
+        f"Of every 100 {wording.unit(data)}s like these, {cases} are “{data.positive}”. The model "
+        f"misses {misses} of them, and raises a false alarm in {false_alarms} of the other "
+        f"{others} ({rates})."
+    )
+    if not found + alarms or not missed + cleared:
+        yield f"At this threshold it calls {'everyone' if found + alarms else 'nobody'} positive."
+    elif results.goal and results.goal.sensitivity is None:
+        cost = results.goal.miss_cost
+        blind = {"everyone": alarms + cleared, "nobody": cost * (found + missed)}
+        whom = min(blind, key=blind.__getitem__)
+        if cost * missed + alarms >= blind[whom]:
+            yield f"At a miss cost of {cost:g}, calling {whom} positive would cost no more."
+
+
+def _per_hundred(n: float) -> str:
+    return f"{n:.1g}" if n < 0.1 else wording.count(n)
+
+
+def _target(results: Results) -> Iterator[str]:
+    goal, target = results.goal, results.appraisal and results.appraisal.target
+    if goal is None or goal.sensitivity is None:
+        return
+    aim = f"The threshold was set for {stated_percent(goal.sensitivity)} sensitivity"
+    if results.command == "validate":
+        yield f"{aim} in the training cohort. That promise does not carry over to another."
+    elif goal.confidence is None:
+        yield (
+            f"{aim} on average, not with confidence: in new patients it falls short of that in "
+            "up to about half of studies."
+        )
+    elif target and target.with_confidence:
+        sure, average = (
+            percent(point.metrics["specificity"].value)
+            for point in (target.with_confidence, target.on_average)
+        )
+        yield (
+            f"{aim} with {stated_percent(goal.confidence)} confidence (an {target.guarantee} "
+            f"guarantee). That leaves a specificity of {sure}, against {average} if the target "
+            "need only be met on average."
+        )
+
+
+def _classes(results: Results, model: ModelResult) -> Iterator[str]:
+    assert model.confusion is not None
+    sizes = [sum(row) for row in model.confusion]
+    blind = percent(max(sizes) / sum(sizes))
+    yield f"Always naming the commonest class would give an accuracy of {blind}."
+    rates = {name: metrics["sensitivity"].value for name, metrics in model.classes.items()}
+    known = {name: rate for name, rate in rates.items() if rate is not None}
+    hardest = min(known, key=known.__getitem__)
+    if known[hardest] < 1:
+        yield f"The hardest class is “{hardest}”: {percent(known[hardest])} of it is recognised."
+
+
+def _against(results: Results, label: str, other: str) -> str:
+    metric = wording.headline_metric(results)
+    ours, theirs = (results.models[name].metrics[metric].value for name in (label, other))
+    scores = f"{metric_name(metric)} {measured(metric, ours)} against {measured(metric, theirs)}"
+    if results.models[other].model == "prior" and ours is not None and theirs is not None:
+        scores += f", a {'gain' if ours >= theirs else 'loss'} of {abs(ours - theirs):.3f}"
+    test = paired_test(results, label, other, metric)
+    if test is None or test.adjusted_p_value is None:
+        return f"It was not tested against {model_name(other)} ({scores})."
+    evidence = f"{model_name(other)} ({scores}; {wording.p_clause(test.adjusted_p_value)})"
+    match test.verdict:
+        case "better":
+            return f"It did better than {evidence}."
+        case "worse":
+            return f"A simple baseline wins: the model did worse than {evidence}."
+        case _:
+            return f"It cannot be told apart from {evidence}, so the simpler model may do as well."
+
+
+def _tuning(results: Results, model: ModelResult) -> Iterator[str]:
+    if tuning := results.tuning:
+        winner = next(point for point in tuning.points if point.parameters == tuning.best)
+        metric = tuning.metric
+        yield (
+            f"The best of {wording.plural(len(tuning.points), 'setting')} was "
+            f"{wording.settings(tuning.best)}. Its {metric_name(metric)} on the grid, "
+            f"{measured(metric, winner.metrics[metric].value)}, is open to the optimism of having "
+            f"been picked. Report {measured(metric, model.metrics[metric].value)}, for which the "
+            "choice was made without the held-out patients."
+        )
+
+
+def _shift(results: Results) -> Iterator[str]:
+    if results.shift is None:
+        return
+    columns = results.shift.columns
+    moved = [c.feature for c in columns if abs(c.standardised_difference or 0) >= LARGE_SHIFT]
+    if moved:
+        yield (
+            f"This cohort differs from the training one by half a standard deviation or more in "
+            f"{len(moved):,} of {wording.plural(len(columns), 'feature')}: {series(moved, 5)}."
+        )
+    else:
+        yield "No feature differs from the training cohort by half a standard deviation or more."
+
+
+def _comparison(results: Results) -> Iterator[str]:
+    metric = wording.headline_metric(results)
+    name = metric_name(metric)
+    best, *rest = sorted(results.models, key=lambda label: -_merit(results.models[label], metric))
+    leader = results.models[best]
+    yield from _chance(results, leader, "The leading model")
+    yield (
+        f"{capital(wording.design(results))}, the best {name} was that of {_the(best)}: "
+        f"{with_interval(metric, leader.metrics[metric])}."
+    )
+    tests = {label: paired_test(results, best, label, metric) for label in rest}
+    beaten = [label for label, test in tests.items() if test and test.verdict == "better"]
+    level = [label for label in rest if label not in beaten]
+    differing = dict.fromkeys(
+        test.metric for test in results.comparisons if test.verdict != "not distinguishable"
+    )
+    if rest and metric not in differing:
+        yield f"Nothing differs in {name}: no model can be told apart from another."
+        if differing:
+            yield f"Some do differ in {series(map(metric_name, differing))}."
+    else:
+        if beaten:
+            yield f"It did better than {series(map(model_name, beaten), 12)}."
+        if level:
+            yield f"It cannot be told apart from {series(map(model_name, level), 12)}."
+    yield from _baselines(results, best, level)
+
+
+def _baselines(results: Results, best: str, level: list[str]) -> Iterator[str]:
+    simple = [label for label, found in results.models.items() if METHODS[found.model].baseline]
+    if best in simple and len(simple) < len(results.models):
+        yield f"A simple baseline wins: no other model scored above {model_name(best)}."
+    elif best not in simple and (close := [label for label in level if label in simple]):
+        yield f"A simple baseline may do as well: {series(map(model_name, close))}."
+    metric = wording.headline_metric(results)
+    for label, found in results.models.items():
+        ours, blind = results.models[best].metrics[metric].value, found.metrics[metric].value
+        if found.model == "prior" and label != best and ours is not None and blind is not None:
+            yield (
+                f"Outcome frequencies alone, with no feature at all, reach "
+                f"{measured(metric, blind)}: the best model gains {ours - blind:.3f} over them."
+            )
+
+
+def _merit(model: ModelResult, metric: str) -> float:
+    value = model.metrics[metric].value
+    return -math.inf if value is None else merit(metric, value)
+
+
+def _ranking(results: Results) -> Iterator[str]:
+    assert results.selection is not None
+    picks = [ranked for ranked in results.ranking if ranked.pick]
+    stable = sum(ranked.frequency >= STABLE_PICK for ranked in picks)
+    yield (
+        f"The {results.selection.criterion} criterion picked {len(picks):,} of "
+        f"{wording.plural(len(results.data.features), 'feature')}: "
+        f"{series((ranked.feature for ranked in picks), 5)}."
+    )
+    yield (
+        f"{stable:,} of them came up again in at least {stated_percent(STABLE_PICK)} of resamples."
+        + (" Other patients would give another list." if stable < len(picks) / 2 else "")
+    )
+    yield (
+        "A ranking is no evidence of accuracy: even noise has a top of the list. To measure that, "
+        "use fit with --criterion and --top, which ranks again inside each fold."
+    )
+
+
+def _the(label: str) -> str:
+    name = model_name(label)
+    return f"the {name}" if name.endswith(("forest", "tree", "trees", "machine")) else name

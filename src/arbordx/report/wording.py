@@ -1,0 +1,138 @@
+"""Numbers and names as the verdict, the prose and the tables all put them."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+from arbordx.metrics.estimate import Estimate
+from arbordx.models.registry import METHODS
+from arbordx.study.measures import COMPARED, TITLES
+from arbordx.study.results import Data, Results
+
+UNDEFINED = "undefined"
+
+_SHARES = {"accuracy", "sensitivity", "specificity", "ppv", "npv"}
+
+
+def decimal(value: float | None, places: int = 3) -> str:
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    return f"{value:z,.{places}f}".replace("-", "−")
+
+
+def percent(share: float | None) -> str:
+    """To one decimal, but never 0% or 100% for a share that is neither."""
+    if share is None or math.isnan(share):
+        return UNDEFINED
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def stated_percent(share: float) -> str:
+    """A share that the user chose, as they would say it."""
+    return f"{100 * share:g}%"
+
+
+def significant(value: float | None) -> str:
+    """Three significant digits, for a measurement of any size."""
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    if value and not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.2e}".replace("-", "−")
+    return decimal(value, max(2 - math.floor(math.log10(abs(value))), 0) if value else 0)
+
+
+def count(value: float) -> str:
+    """A count, which may be a mean over repeats."""
+    return f"{value:,.1f}".removesuffix(".0")
+
+
+def plural(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def p_value(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else decimal(p)
+
+
+def p_clause(p: float | None) -> str:
+    text = p_value(p)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
+def measured(metric: str, value: float | None) -> str:
+    if metric in _SHARES:
+        return percent(value)
+    return decimal(value, 2 if metric.startswith(("lr_", "calibration_")) else 3)
+
+
+def interval(metric: str, estimate: Estimate) -> str:
+    if estimate.low is None:
+        return ""
+    high = "∞" if estimate.high is None else measured(metric, estimate.high)
+    return f"{measured(metric, estimate.low)} to {high}"
+
+
+def with_interval(metric: str, estimate: Estimate) -> str:
+    value, ends = measured(metric, estimate.value), interval(metric, estimate)
+    return f"{value} (95% CI {ends})" if ends else value
+
+
+def metric_name(metric: str) -> str:
+    """A metric's title in the middle of a sentence."""
+    title = TITLES[metric]
+    return title if metric in ("auc", "brier", "hamming_loss") else title[0].lower() + title[1:]
+
+
+def headline_metric(results: Results) -> str:
+    return COMPARED[results.task][0]
+
+
+def model_name(label: str) -> str:
+    """A method's title; a label that tells two settings of one method apart stays as it is."""
+    return METHODS[label].title if label in METHODS else label
+
+
+def model_heading(label: str) -> str:
+    return capital(METHODS[label].title) if label in METHODS else label
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def series(items: Iterable[str], most: int = 8) -> str:
+    """Such as "a, b and c", cut short where there are many."""
+    names = list(items)
+    if len(names) > most:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def settings(parameters: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in parameters.items())
+
+
+def evaluated_data(results: Results) -> Data:
+    return results.test_data or results.data
+
+
+def unit(data: Data) -> str:
+    """What a row may be called."""
+    return "patient" if data.patients == data.rows else "row"
+
+
+def design(results: Results) -> str:
+    """How performance was measured, as a phrase that can open a sentence."""
+    validation, data = results.validation, evaluated_data(results)
+    held_out = plural(validation.held_out_rows, unit(data))
+    repeated = f", repeated {validation.repeats} times" if validation.repeats > 1 else ""
+    match validation.method:
+        case "cross-validation":
+            return f"in {validation.folds}-fold cross-validation of {held_out}{repeated}"
+        case "hold-out":
+            return f"on a hold-out of {held_out}{repeated}"
+        case "resampling":
+            return f"in resamples of {plural(data.rows, unit(data))}"
+        case _:
+            return f"on the {held_out} of {data.name}"
