@@ -21,8 +21,8 @@ from arbordx.models.single_tree import SingleTree
 RULES_PER_OUTCOME = 3
 # Work is counted, not timed, so that the rules are the same on every machine.
 MOST_ROWS = 10_000
-MOST_PATHS = 1_000  # For one rule.
-WORK = 300_000_000  # Rows times questions, for all rules together.
+MOST_PATHS = 500  # For one rule.
+WORK = 200_000_000  # Rows times questions, for all rules together.
 
 
 def is_ensemble(model: TableClassifier) -> bool:

@@ -7,13 +7,14 @@ from arbordx.core.patients import Patients
 from arbordx.core.table import Table
 from arbordx.engine.tree import LEAF
 from arbordx.models.diagnostic import learner_of
+from arbordx.models.multilabel.per_label import PerLabelClassifier
 
 # Work is counted, not timed, so that a seed gives the same result on every machine. A predicted
-# row costs a unit for each tree or, without trees, for each column.
-WORK = 1_600_000
-LEAST_ROW_COST = 200
+# row costs a unit for each question that trees ask or, without trees, for each column.
+WORK = 6_000_000
+LEAST_ROW_COST = 800
 LEAST_COLUMNS = 30
-LEAST_ROWS = 64  # Predicted for each column.
+LEAST_ROWS = 32  # Predicted for each column.
 MOST_SHUFFLES = 10
 _CELLS_PER_CALL = 1_000_000
 
@@ -25,11 +26,12 @@ def permutation_importance(model: TableClassifier, patients: Patients, seed: int
     less used columns of a wide table, or any if there is only one row.
     """
     importance = np.zeros(len(model.schema_))
-    used = _most_used_first(model, patients.table)
+    used, row_cost = _plan(model, patients.table)
     importance[used] = np.nan
     if not len(used) or len(patients) < 2:
         return importance
-    n_predictions = max(WORK // _row_cost(model), 2 * len(patients))
+    row_cost += len(importance) // 4  # Wide rows do not stay in the processor's cache.
+    n_predictions = max(WORK // max(row_cost, LEAST_ROW_COST), 2 * len(patients))
     columns = used[: max(n_predictions // LEAST_ROWS, LEAST_COLUMNS)]
     rows_per_column = max(n_predictions // len(columns), LEAST_ROWS)
     n_shuffles = int(np.clip(rows_per_column // len(patients), 1, MOST_SHUFFLES))
@@ -44,23 +46,36 @@ def permutation_importance(model: TableClassifier, patients: Patients, seed: int
     return importance
 
 
-def _row_cost(model: TableClassifier) -> int:
-    learner, columns = learner_of(model)
-    return max(len(getattr(learner, "trees_", columns)), LEAST_ROW_COST)
+def _plan(model: TableClassifier, table: Table) -> tuple[np.ndarray, int]:
+    """The columns that can sway ``model``, most used first, and what it costs to predict a row.
+
+    No outcome of the held-out patients has a say in the order.
+    """
+    use = _questions(model)
+    if use is not None:
+        columns = np.flatnonzero(use)
+        return columns[np.argsort(-use[columns], kind="stable")], int(use.sum())
+    _, columns = learner_of(model)
+    likeness = _likeness(table.values[:, columns], model._probabilities(table))
+    return columns[np.argsort(-likeness, kind="stable")], len(columns)
 
 
-def _most_used_first(model: TableClassifier, table: Table) -> np.ndarray:
-    """The columns that can sway ``model``. No outcome of these patients has a say in the order."""
+def _questions(model: TableClassifier) -> np.ndarray | None:
+    """How often the trees ask a patient about each column, on average; None without trees."""
     learner, columns = learner_of(model)
+    asked = np.zeros(len(model.schema_))
+    if isinstance(learner, PerLabelClassifier):
+        for part in map(_questions, learner.estimators_):
+            if part is None:
+                return None
+            asked[columns] += part
+        return asked
     if not hasattr(learner, "trees_"):
-        use = _likeness(table.values[:, columns], model._probabilities(table))
-        return columns[np.argsort(-use, kind="stable")]
-    nodes = learner.trees_.nodes
-    inner = nodes["kind"] != LEAF
-    features = nodes["feature"][inner]
-    split_on = np.flatnonzero(np.bincount(features))
-    use = np.bincount(features, nodes["weight"][inner])[split_on]
-    return columns[split_on[np.argsort(-use, kind="stable")]]
+        return None
+    nodes, roots = learner.trees_.nodes, learner.trees_.roots
+    parted = np.bincount(nodes["feature"], nodes["weight"] * (nodes["kind"] != LEAF), len(columns))
+    asked[columns] = parted / nodes["weight"][roots].mean()
+    return asked
 
 
 def _likeness(values: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

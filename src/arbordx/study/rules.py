@@ -13,7 +13,9 @@ from arbordx.errors import InputError
 from arbordx.explain.ensemble_rules import count_rules, find_rules
 from arbordx.explain.path_search import LEAST_CASES
 
-LEAST_OVERLAP = 0.75  # Of the patients whom either of two equivalent rules covers, both cover this.
+# Of all that either of two equivalent rules has, both have these shares.
+COMMON_COLUMNS = 0.5
+COMMON_PATIENTS = 0.75
 
 
 def settle_rules(
@@ -50,12 +52,9 @@ def _stability(rule: Rule, fold_rules: Sequence[Sequence[Rule]], X: np.ndarray) 
 
 
 def _equivalent(one: Rule, other: Rule, X: np.ndarray) -> bool:
-    """Whether they name the same outcome and columns, and cover much the same patients."""
-    if one.outcome != other.outcome or _columns(one) != _columns(other):
+    """Whether they reach one outcome for much the same patients, by much the same columns."""
+    ours, theirs = ({condition.feature for condition in rule.conditions} for rule in (one, other))
+    if one.outcome != other.outcome or len(ours & theirs) < COMMON_COLUMNS * len(ours | theirs):
         return False
     first, second = one.holds(X), other.holds(X)
-    return bool((first & second).sum() >= LEAST_OVERLAP * (first | second).sum())
-
-
-def _columns(rule: Rule) -> set[int]:
-    return {condition.feature for condition in rule.conditions}
+    return bool((first & second).sum() >= COMMON_PATIENTS * (first | second).sum())
