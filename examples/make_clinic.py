@@ -1,0 +1,33 @@
+"""Write three made-up tables into the current folder, for the README and the walk-through."""
+
+import numpy as np
+import pandas as pd
+
+
+def clinic(n_patients: int, first_id: int, seed: int, mean_age: float = 45) -> pd.DataFrame:
+    """Patients with abdominal pain. No row is a real person, and no number is medical advice."""
+    random = np.random.default_rng(seed)
+    ill = random.random(n_patients) < 0.35
+    pain = np.digitize(random.normal(ill * 0.9, 1), [-0.5, 0.8])
+    table = pd.DataFrame(
+        {
+            "patient_id": [f"P{first_id + number:04d}" for number in range(n_patients)],
+            "seen_on": pd.Timestamp(2024, 1, 1) + pd.to_timedelta(np.arange(n_patients), "D"),
+            "age": random.normal(mean_age - 5 * ill, 15).clip(18, 95).astype(int),
+            "sex": random.choice(["female", "male"], n_patients),
+            "pain": np.array(["mild", "moderate", "severe"])[pain],
+            "temperature": random.normal(37 + 0.6 * ill, 0.6).round(1),
+            "white_cells": random.normal(8.5 + 4 * ill, 3).clip(2).round(1),
+            "crp": random.lognormal(2 + 1.3 * ill, 0.9).round(1),
+            "diagnosis": np.where(ill, "positive", "negative"),
+        }
+    )
+    table.loc[random.random(n_patients) < 0.08, "crp"] = np.nan
+    return table
+
+
+if __name__ == "__main__":
+    clinic(400, 1, seed=1).to_csv("patients.csv", index=False)
+    clinic(250, 1001, seed=2, mean_age=58).to_csv("other_hospital.csv", index=False)
+    clinic(10, 2001, seed=3).drop(columns="diagnosis").to_csv("new_patients.csv", index=False)
+    print("Wrote patients.csv, other_hospital.csv and new_patients.csv.")
