@@ -241,3 +241,22 @@ def test_bad_options_are_refused_with_the_cause(options, message):
 def test_a_misspelt_option_is_not_ignored():
     with pytest.raises(TypeError, match="misscost"):
         arbordx.fit(clinic(), target="ill", misscost=5)
+
+
+def test_a_threshold_that_moves_between_folds_widens_the_interval():
+    def specificity(**goal):
+        run = arbordx.compare(clinic(300), target="ill", models=["forest"], **goal)
+        return run.results.models["forest"].metrics["specificity"]
+
+    moving, fixed = specificity(sensitivity=0.95, confidence=0.95), specificity(miss_cost=15)
+    assert moving.high - moving.low > 1.5 * (fixed.high - fixed.low)
+
+
+def test_copies_of_a_patient_do_not_narrow_any_interval():
+    def widths(copies):
+        table = clinic().loc[np.repeat(range(150), copies)]
+        run = arbordx.compare(table, target="ill", group="patient_id", models=["logistic"])
+        return {n: e.high - e.low for n, e in run.results.models["logistic"].metrics.items()}
+
+    once, often = widths(1), widths(5)
+    assert all(often[name] > 0.75 * once[name] for name in once)

@@ -91,6 +91,11 @@ def cross_validated_auc(
     return auc_interval(float(np.mean(fold_aucs)), variance, n_smaller, inflation=inflation)
 
 
+def effective_rows(values: np.ndarray, groups: np.ndarray | None) -> float:
+    """How many independent rows the known ``values``, which lie in [0, 1], are worth."""
+    return _effective_rows(*_known(values, groups))
+
+
 def _known(values: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     values = np.asarray(values, np.float64)
     known = ~np.isnan(values)

@@ -1,5 +1,6 @@
 """The improved random forest (IRFA) of Wang and Shan 2016."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple
@@ -201,7 +202,9 @@ class ImprovedForestClassifier(DecidingClassifier):
         )
         return _Trial(candidate, forest, decision, shares)
 
-    def _choose(self, trials: Any, patients: Patients) -> tuple[_Trial, tuple[Candidate, ...]]:
+    def _choose(
+        self, trials: Iterator[_Trial], patients: Patients
+    ) -> tuple[_Trial, tuple[Candidate, ...]]:
         best = plain = next(trials)
         # A sensitivity target implies the miss cost that would give the same threshold.
         miss_cost = self.miss_cost if self.sensitivity is None else 1 / plain.decision.threshold - 1

@@ -10,7 +10,6 @@ from arbordx.core.origin import Outcome
 from arbordx.core.rule import Rule
 from arbordx.data.dataset import Dataset
 from arbordx.errors import InputError
-from arbordx.metrics.clinical import predictive_values
 from arbordx.models.decision import decision_of
 from arbordx.study.results import (
     Appraisal,
@@ -56,8 +55,7 @@ def appraise(
         return appraisal
     at_prevalence = None
     if prevalence is not None:
-        values = predictive_values(*scorer.counts(held_out), prevalence)
-        at_prevalence = AtPrevalence(prevalence, *values)
+        at_prevalence = AtPrevalence(prevalence, *scorer.at_prevalence(held_out, prevalence))
     return replace(
         appraisal,
         thresholds=[scorer.at_threshold(held_out, risk) for risk in TABLE_THRESHOLDS],
@@ -99,11 +97,11 @@ def _target(model: TableClassifier, validated: Validated, scorer: Scorer, goal: 
 
 
 def _subgroups(held_out: HeldOut, evaluated: Dataset, scorer: Scorer) -> list[Subgroup]:
-    pooled = replace(held_out, fold=np.zeros_like(held_out.fold))
+    scorer = replace(scorer, pool_folds=True)
     indicators, found = evaluated.patients.indicators(), []
     for column, values in evaluated.subgroups.items():
         for value in np.unique(values[held_out.rows]):
-            part = pooled.take(values[held_out.rows] == value)
+            part = held_out.take(values[held_out.rows] == value)
             rows = np.unique(part.rows)
             counts = zip(scorer.outcome.names, indicators[rows].sum(axis=0).tolist(), strict=True)
             found.append(

@@ -20,6 +20,7 @@ class HeldOut:
     probabilities: np.ndarray  # A column for each class or label.
     decisions: np.ndarray
     groups: np.ndarray | None
+    thresholds: np.ndarray | None = None  # Of each prediction's fold, with two classes.
 
     def take(self, entries: np.ndarray) -> "HeldOut":
         parts = {name: part[entries] for name, part in vars(self).items() if part is not None}

@@ -81,6 +81,7 @@ def _run_jobs(
 
 def gather(folds: list[FoldResult], splits: list[Split], patients: Patients) -> Validated:
     rows, sizes = np.concatenate([fold.rows for fold in folds]), [len(fold.rows) for fold in folds]
+    thresholds = [fold.threshold for fold in folds]
     held_out = HeldOut(
         rows=rows,
         repeat=np.repeat([split.repeat for split in splits], sizes),
@@ -89,5 +90,6 @@ def gather(folds: list[FoldResult], splits: list[Split], patients: Patients) -> 
         probabilities=np.concatenate([fold.probabilities for fold in folds]),
         decisions=np.concatenate([fold.decisions for fold in folds]),
         groups=None if patients.groups is None else patients.groups[rows],
+        thresholds=None if None in thresholds else np.repeat(np.array(thresholds), sizes),
     )
     return Validated(folds, held_out)
