@@ -1,4 +1,4 @@
-"""The manual's commands (```console) and code (```python) run as written, and it leaves nothing out."""
+"""The manual's commands (```console) and code (```python) run, and it leaves nothing out."""
 
 import re
 import runpy

@@ -81,11 +81,12 @@ class Plan:
             fewest = min(_count(patients, s.train[is_case[s.train]]) for s in splits)
             if fewest < needed:
                 total = math.ceil(needed / self._training_share(len(patients)) - 1e-9)
+                present = _count(patients, np.flatnonzero(is_case))
                 raise InputError(
                     f"A sensitivity of {goal.sensitivity:g} with confidence {goal.confidence:g} "
                     f"needs {needed} cases to set the threshold by, so at least {total} to "
-                    f"validate it this way. There are {_count(patients, np.flatnonzero(is_case))}. Lower "
-                    "--sensitivity or --confidence, or leave --confidence out."
+                    f"validate it this way. There are {present}. Lower --sensitivity or "
+                    "--confidence, or leave --confidence out."
                 )
         return splits
 
