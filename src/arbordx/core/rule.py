@@ -27,4 +27,9 @@ class Rule:
         return met
 
     def premise(self, schema: Schema) -> str:
-        return " and ".join(c.describe(schema) for c in self.conditions) or "always"
+        return " and ".join(self.clauses(schema)) or "always"
+
+    def clauses(self, schema: Schema) -> list[str]:
+        """The conditions as text, ready to be joined by "and"."""
+        texts = [condition.describe(schema) for condition in self.conditions]
+        return [f"({t})" if len(texts) > 1 and t.endswith(" or missing") else t for t in texts]

@@ -24,8 +24,9 @@ from arbordx.metrics.strength import ClassBounds, class_bounds, vote_shares
 from arbordx.models.decision import DecidingClassifier, Decision
 from arbordx.models.forest import RandomForestClassifier
 
-# A rival must beat the plain forest by this many standard errors: one-sided 5%, over five rivals.
-CLEAR_LEAD = 2.33
+# What a rival must save of the plain forest's cost, in standard errors and as a share. Out-of-bag
+# scores use fewer trees than new patients get, which flatters steadier rivals by several percent.
+CLEAR_LEAD, CLEAR_SAVING = 3.0, 0.1
 MOST_SEARCH_ROWS = 12_000
 _SOFTNESS = 0.25  # In log-odds: the band round the threshold in which an error counts in part.
 _LARGER_LEAF = 5
@@ -46,7 +47,8 @@ class Candidate:
     sensitivity: float
     specificity: float
     expected_cost: float
-    lead: float = 0.0  # Over the plain forest, in standard errors.
+    saving: float = 0.0  # The share of the plain forest's smoothed cost that it saves,
+    lead: float = 0.0  # and that saving in standard errors.
     chosen: bool = False
 
 
@@ -211,9 +213,10 @@ class ImprovedForestClassifier(DecidingClassifier):
         plain_costs = _soft_costs(plain, patients, miss_cost)
         tried, best_lead = [plain.candidate], CLEAR_LEAD
         for trial in trials:
-            lead = _lead(plain_costs - _soft_costs(trial, patients, miss_cost), patients.groups)
-            tried.append(replace(trial.candidate, lead=lead))
-            if lead > best_lead:
+            savings = np.nan_to_num(plain_costs - _soft_costs(trial, patients, miss_cost))
+            saving, lead = savings.sum() / np.nansum(plain_costs), _lead(savings, patients.groups)
+            tried.append(replace(trial.candidate, saving=float(saving), lead=lead))
+            if lead > best_lead and saving >= CLEAR_SAVING:
                 best, best_lead = trial, lead
         return best, tuple(replace(c, chosen=c.name == best.candidate.name) for c in tried)
 
@@ -259,7 +262,6 @@ def _soft_costs(trial: _Trial, patients: Patients, miss_cost: float) -> np.ndarr
 
 def _lead(savings: np.ndarray, groups: np.ndarray | None) -> float:
     """The mean saving a patient, in standard errors."""
-    savings = np.nan_to_num(savings)
     if groups is not None:
         savings = np.bincount(np.unique(groups, return_inverse=True)[1], savings)
     spread = savings.std()

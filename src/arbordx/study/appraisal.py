@@ -69,7 +69,7 @@ def describe_rules(
 ) -> list[RuleResult]:
     return [
         RuleResult(
-            [condition.describe(model.schema_) for condition in rule.conditions],
+            rule.clauses(model.schema_),
             outcome.names[rule.outcome],
             float(rule.support),
             rule.precision,
@@ -115,14 +115,12 @@ def _importances(validated: Validated, names: tuple[str, ...]) -> list[Importanc
     if not by_fold:
         return []
     values = np.array(by_fold)
-    # A wide table's folds measure only the columns that they use most; the rest count as nothing.
-    measured = np.flatnonzero((np.nan_to_num(values) != 0).any(axis=0))
-    values = np.nan_to_num(values[:, measured])
-    return [
-        Importance(
-            names[measured[position]],
-            float(values[:, position].mean()),
-            float(values[:, position].std(ddof=1)) if len(values) > 1 else None,
-        )
-        for position in np.argsort(-values.mean(axis=0), kind="stable")[:_MOST_IMPORTANCES]
-    ]
+    found = []
+    for column in np.flatnonzero((np.nan_to_num(values) != 0).any(axis=0)):
+        # A wide table's folds measure only the columns that they use most. One that few folds
+        # measured would be judged on its best days.
+        known = values[~np.isnan(values[:, column]), column]
+        if 2 * len(known) >= len(values):
+            sd = float(known.std(ddof=1)) if len(known) > 1 else None
+            found.append(Importance(names[column], float(known.mean()), sd))
+    return sorted(found, key=lambda importance: -importance.mean)[:_MOST_IMPORTANCES]

@@ -10,13 +10,13 @@ from arbordx.core.patients import Patients
 from arbordx.core.record import Record
 from arbordx.core.rule import Rule
 from arbordx.errors import InputError
+from arbordx.explain.ensemble_rules import is_ensemble
 from arbordx.explain.model_text import model_rules
 from arbordx.models.adaboost import AdaBoostClassifier
 from arbordx.models.decision import decision_of
 from arbordx.models.diagnostic import DiagnosticClassifier, learner_of
 from arbordx.study.appraisal import appraise, check_prevalence, describe_rules
 from arbordx.study.comparisons import compare_pairs
-from arbordx.study.fold import is_ensemble
 from arbordx.study.recipe import Recipe
 from arbordx.study.results import Appraisal, RankedFeature
 from arbordx.study.robustness import measure_instability, permutation_test

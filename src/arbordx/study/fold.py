@@ -10,12 +10,11 @@ from arbordx.core.estimator import TableClassifier
 from arbordx.core.patients import Patients
 from arbordx.core.rule import Rule
 from arbordx.errors import InputError
-from arbordx.explain.ensemble_rules import find_rules
+from arbordx.explain.ensemble_rules import find_rules, is_ensemble
 from arbordx.explain.importance import permutation_importance
 from arbordx.models.adaboost import AdaBoostClassifier
 from arbordx.models.decision import decision_of
 from arbordx.models.diagnostic import DiagnosticClassifier, learner_of
-from arbordx.models.single_tree import SingleTree
 from arbordx.study.plan import Split
 from arbordx.study.recipe import Recipe
 
@@ -63,11 +62,6 @@ def run_fold(job: FoldJob, sides: Sides) -> FoldResult | Exception:
         return _run(job, sides)
     except Exception as error:
         return error
-
-
-def is_ensemble(model: TableClassifier) -> bool:
-    learner, _ = learner_of(model)
-    return hasattr(learner, "trees_") and not isinstance(learner, SingleTree)
 
 
 def _run(job: FoldJob, sides: Sides) -> FoldResult:
