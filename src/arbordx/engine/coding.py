@@ -107,5 +107,12 @@ def _rank(values: np.ndarray, highest: np.ndarray, codes: np.ndarray) -> None:
         half = remaining >> 1
         probes = highest[half - 1 :]
         for row in range(len(values)):
-            codes[row] += half * (probes[codes[row]] < values[row])
+            codes[row] += half * _is_below(probes[codes[row]], values[row])
         remaining -= half
+
+
+@step
+def _is_below(a: float, b: float) -> int:
+    """``a < b`` by the sign bit, since the compiler would turn a comparison into a slow jump."""
+    difference = np.float64(a - b + 0.0)  # Adding 0 turns -0 into 0.
+    return int(np.int64(difference.view(np.uint64) >> np.uint64(63)))

@@ -7,7 +7,7 @@ import numpy as np
 from arbordx.engine.bootstrap import Bootstrap
 from arbordx.engine.coding import CodedColumns
 from arbordx.engine.histogram import SAMPLE, Histogram, empty_histogram
-from arbordx.engine.jit import kernel, step
+from arbordx.engine.jit import kernel, prefetch, step
 from arbordx.engine.partition import partition, split_on_categories, split_on_cut
 from arbordx.engine.random import below
 from arbordx.engine.splitting import SPLIT, Search, search_column, search_two_classes
@@ -16,6 +16,7 @@ from arbordx.engine.tree import NODE, ROUTE, Trees, drain
 
 _ROWS_PER_TASK = 1 << 19  # Trees x rows; it bounds a task's memory.
 _BATCH = 16  # Columns fetched in one pass over a node's rows.
+_AHEAD = 16  # Rows between asking for a row of a long table and reading it.
 _PENDING = np.dtype([(name, np.int64) for name in ("node", "start", "end", "depth")])
 
 
@@ -213,8 +214,16 @@ def _write_leaf(node: Any, value: np.ndarray, samples: np.ndarray, totals: np.nd
     weight, n_present = 0.0, 0
     for label in range(len(totals)):
         totals[label] = 0.0
-    for position in range(len(samples)):
-        totals[samples[position]["label"]] += samples[position]["weight"]
+    if len(totals) == 2:  # Sums that stay in registers are twice as fast.
+        first = second = 0.0
+        for position in range(len(samples)):
+            sample = samples[position]
+            in_second = sample["weight"] * sample["label"]
+            first, second = first + (sample["weight"] - in_second), second + in_second
+        totals[0], totals[1] = first, second
+    else:
+        for position in range(len(samples)):
+            totals[samples[position]["label"]] += samples[position]["weight"]
     for label in range(len(totals)):
         weight += totals[label]
         n_present += totals[label] > 0
@@ -300,9 +309,12 @@ def _fetch(
             for position in range(len(samples)):
                 fetched[slot, position] = columns.codes[offsets[slot] + samples[position]["row"]]
     else:
+        stride = np.uint64(columns.row_stride)
         for position in range(len(samples)):
-            row_start = samples[position]["row"] * np.uint64(columns.row_stride)
+            coming = samples[np.uint64(min(position + _AHEAD, len(samples) - 1))]["row"] * stride
+            row_start = samples[position]["row"] * stride
             for slot in range(len(offsets)):
+                prefetch(columns.codes, coming + offsets[slot])
                 fetched[slot, position] = columns.codes[row_start + offsets[slot]]
 
 

@@ -12,7 +12,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic, overload
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,10 +48,32 @@ def step(function: Function) -> Function:
     """Compile a function that only kernels call, and that allocates and returns no array.
 
     Without reference counts, passing arrays to it costs nothing, and threads that share an array
-    do not fight over its count.
+    do not fight over its count. It is inlined into its callers.
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+
+
+def prefetch(array: np.ndarray, index: Any) -> None:
+    """Ask the processor to start loading ``array[index]``, which need not exist."""
+
+
+@intrinsic
+def _prefetch_instruction(_: Any, array_type: Any, index_type: Any) -> Any:
+    def write(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        array, index = arguments
+        item = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+        reading, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
+        operands = [builder.bitcast(item, cgutils.voidptr_t), reading, keep_close, data]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), operands)
+
+    return numba.void(array_type, index_type), write
+
+
+@overload(prefetch, strict=False)
+def _compiled_prefetch(array: Any, index: Any) -> Callable[[Any, Any], None]:
+    return lambda array, index: _prefetch_instruction(array, index)
 
 
 @contextmanager

@@ -65,8 +65,7 @@ def partition(samples: np.ndarray, branches: np.ndarray, spare: np.ndarray) -> i
     n_left = n_right = np.uint64(0)
     for position in range(len(samples)):
         goes_right = np.uint64(branches[position])
-        spare[n_right] = samples[position]
-        samples[n_left] = spare[n_right]
+        spare[n_right] = samples[n_left] = samples[position]
         n_right += goes_right
         n_left += np.uint64(1) - goes_right
     right = samples[n_left:]

@@ -60,7 +60,7 @@ def search_two_classes(
 
     With ``share`` the node's share of class 1, the gain is 2 W (left_1 - share L)^2 / (L R).
     """
-    if len(samples) > n_levels:  # Most levels are in use, and marking them would cost more.
+    if 2 * len(samples) > n_levels:  # Most levels are in use, and marking them would cost more.
         for position in range(len(samples)):
             sample = samples[position]
             weights[2 * np.uint32(codes[position]) + sample["label"]] += sample["weight"]
