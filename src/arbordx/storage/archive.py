@@ -2,6 +2,7 @@
 
 import math
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from arbordx.engine.tree import NODE, ROUTE
+from arbordx.errors import InputError
 from arbordx.storage.faults import Fault, require
 
 MAX_UNPACKED = 8_000_000_000  # Bytes, in all.
@@ -27,7 +29,10 @@ Arrays = dict[str, np.ndarray]
 
 def write_archive(path: Path, document: Any, arrays: Arrays) -> None:
     """The same content gives the same bytes: members carry no time."""
-    text = msgspec.json.encode(document)
+    try:
+        text = msgspec.json.encode(document)
+    except UnicodeEncodeError as error:
+        raise Fault(f"the text {error.object!r} is not Unicode") from error
     _check_depth(document)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(_DOCUMENT, "w") as member:
@@ -40,8 +45,13 @@ def write_archive(path: Path, document: Any, arrays: Arrays) -> None:
         _check_sizes(archive, path.stat().st_size)
 
 
-def read_archive(file: IO[bytes], size: int) -> tuple[Any, Arrays]:
-    """The document, and every array by name: writable, aligned and in C order."""
+def read_archive(
+    file: IO[bytes], size: int, check_version: Callable[[Any], None]
+) -> tuple[Any, Arrays]:
+    """The document, and every array by name: writable, aligned and in C order.
+
+    ``check_version`` sees the document first, since a newer format's arrays would look damaged.
+    """
     try:
         with zipfile.ZipFile(file) as archive:
             _check_sizes(archive, size)
@@ -49,9 +59,10 @@ def read_archive(file: IO[bytes], size: int) -> tuple[Any, Arrays]:
                 # With a length, or zipfile unpacks all that is there before it cuts it short.
                 document = msgspec.json.decode(member.read(archive.getinfo(_DOCUMENT).file_size))
             _check_depth(document)
+            check_version(document)
             members = [info for info in archive.infolist() if info.filename.endswith(".npy")]
             return document, {info.filename: _read_array(archive, info) for info in members}
-    except (Fault, MemoryError):
+    except (Fault, InputError, MemoryError):
         raise
     except Exception as error:  # Between them, these parsers raise a dozen kinds on bad bytes.
         raise Fault(f"it is cut short, damaged or another kind of file ({error})") from error

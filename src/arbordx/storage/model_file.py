@@ -58,8 +58,7 @@ def load(path: str | PathLike[str]) -> TableClassifier:
         if not source.is_file():
             raise InputError(f"There is no model file '{path}'. Give the path of a model.adx.")
         with source.open("rb") as file:
-            document, arrays = read_archive(file, source.stat().st_size)
-        _check_version(document, path)
+            document, arrays = read_archive(file, source.stat().st_size, _check_version)
         return _restore(document, arrays)
     except Fault as fault:
         raise InputError(
@@ -80,14 +79,14 @@ def is_savable(model: object) -> bool:
     return all(is_savable_class(type(estimator)) for estimator in estimators)
 
 
-def _check_version(document: Any, path: str | PathLike[str]) -> None:
+def _check_version(document: Any) -> None:
     try:
         version = msgspec.convert(document, _Header).format_version
     except msgspec.ValidationError as error:
         raise Fault("it states no format version") from error
     if version > FORMAT_VERSION:
         raise InputError(
-            f"'{path}' is in model format {version}, and arbordx {__version__} reads up to format "
+            f"The model file has format {version}, and arbordx {__version__} reads up to format "
             f"{FORMAT_VERSION}. Upgrade arbordx."
         )
 

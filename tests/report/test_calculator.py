@@ -1,0 +1,186 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from browser import visit  # noqa: F401
+from savable_models import KINDS, SAVABLE, chain_tree, clinic, fitted, new_patients, small
+
+import arbordx
+from arbordx.errors import InputError
+from arbordx.explain.outcome import outcome_of
+from arbordx.models.baselines import LogisticBaseline
+from arbordx.models.diagnostic import DiagnosticClassifier
+from arbordx.models.multilabel.per_label import PerLabelClassifier
+from arbordx.report.calculator import calculator_page
+
+X, OUTCOMES = clinic()
+KEPT = Path(__file__).parents[1] / "storage" / "format_1"
+PATIENT = {"age": "60", "marker": "0.5", "site": "arm", "smoker": "no", "noise": "0.5"}
+
+# Fills the form by its labels, and reads the page, for many patients in one call.
+ENTER = """patients => patients.map(patient => {
+  for (const label of document.querySelectorAll("label")) {
+    const control = label.control, text = patient[label.textContent] ?? "";
+    const option = [...(control.options ?? [])].find(option => option.textContent === text);
+    control.value = option ? option.value : text;
+  }
+  document.forms[0].dispatchEvent(new Event("input"));
+  return {
+    probabilities: [...document.querySelectorAll("data")].map(data => parseFloat(data.value)),
+    decision: document.getElementById("decision").textContent,
+    note: [...document.querySelectorAll("#notes li")].map(item => item.textContent).join("; "),
+  };
+})"""
+
+
+@pytest.fixture
+def calculator(visit, tmp_path):  # noqa: F811
+    """Opens a model's page. Afterwards, no page may have made a request or logged an error."""
+    visits = []
+
+    def open_page(model, width=1280):
+        path = tmp_path / f"{len(visits)}.html"
+        path.write_text(calculator_page(model), encoding="utf-8")
+        visits.append(visit(path, width))
+        return visits[-1].page
+
+    yield open_page
+    for seen in visits:
+        assert (seen.requests, seen.errors) == ([], [])
+        seen.page.close()
+
+
+def enter(page, **changes):
+    return page.evaluate(ENTER, [PATIENT | changes])[0]
+
+
+def assert_agrees(page, model, patients):
+    asked = page.locator("label").all_text_contents()
+    patients = patients[patients[asked].notna().any(axis=1)]
+    typed = [{k: str(v) for k, v in row.items() if pd.notna(v)} for row in patients.to_dict("records")]
+    shown = pd.DataFrame(page.evaluate(ENTER, typed))
+    probabilities, decisions = model._answer(model._table(patients))
+    outcome = outcome_of(model)
+    names = np.array(outcome.names)
+    if outcome.positive is not None:
+        probabilities = probabilities[:, [outcome.positive]]
+    np.testing.assert_allclose(shown["probabilities"].tolist(), probabilities, rtol=0, atol=1e-9)
+    if model.multilabel_:
+        expected = ["; ".join(names[row == 1]) or "no label" for row in decisions]
+    else:
+        expected = names[decisions].tolist()
+    assert shown["decision"].tolist() == expected
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_savable_model_answers_as_in_python(kind, calculator):
+    model = fitted(kind)
+    assert_agrees(calculator(model), model, pd.concat([new_patients(80), X]))
+
+
+@pytest.mark.parametrize("name", SAVABLE)
+def test_a_patient_exactly_at_a_sensitivity_threshold_is_positive(name, calculator):
+    model = DiagnosticClassifier(small(name), sensitivity=0.8).fit(X, OUTCOMES["binary"])
+    risk = np.sort(model.predict_proba(X)[:, 1])[len(X) // 2]
+    model.decision_ = replace(model.decision_, threshold=risk)
+    assert_agrees(calculator(model), model, X)
+
+
+def test_one_copy_for_each_class_and_a_very_deep_tree_answer_as_in_python(calculator):
+    model = PerLabelClassifier(small("c45")).fit(X, OUTCOMES["multiclass"])
+    assert_agrees(calculator(model), model, new_patients())
+    deep, ages = small("c45").fit(X[["age"]], OUTCOMES["binary"]), [4_997.5, 4_998.5]
+    deep.trees_ = chain_tree(5_000)
+    assert_agrees(calculator(deep), deep, pd.DataFrame({"age": ages}))
+
+
+def test_answers_and_notes_are_those_of_predict(calculator):
+    changes = [
+        {},
+        {"age": "600"},
+        {"age": "600", "marker": "-90", "noise": "7"},
+        {"age": "", "marker": "NA"},
+        {"age": "60 years"},
+        {"age": "６０", "marker": "−0.5"},
+        {"site": "other", "noise": ""},
+        dict.fromkeys(PATIENT, ""),
+    ]
+    patients = [PATIENT | change for change in changes]
+    model = arbordx.load(KEPT / "command-irfa.adx")
+    predicted = arbordx.predict(model, pd.DataFrame(patients))
+    shown = pd.DataFrame(calculator(model).evaluate(ENTER, patients))
+    assert shown["note"].tolist() == predicted["note"].tolist()
+    assert shown["decision"].tolist() == predicted["prediction"].fillna("–").tolist()
+    np.testing.assert_allclose(np.ravel(shown["probabilities"].tolist()), predicted["probability"])
+    assert shown["note"].iloc[-1] == "Not scored: every feature is missing"
+
+
+def test_a_decimal_comma_is_read_or_refused_and_never_dropped(calculator):
+    page = calculator(fitted("forest"))
+    assert enter(page, marker="-1,5") == enter(page, marker="-1.5") != enter(page, marker="-15")
+    page.get_by_label("marker").fill("-1,5")
+    assert page.get_by_text("read as -1.5").is_visible()
+    assert enter(page, marker="1,234")["note"].startswith("Not scored: marker '1,234' could be")
+    assert enter(page, marker="1.234")["note"] == ""
+    assert enter(page, marker="1.234", noise="0,5")["note"].startswith("Not scored")
+    for text in ("1,2,3", "1.234,5", "1 5", "0x10", "1e999", "Infinity", "<0.5", "10³", "-"):
+        assert enter(page, marker=text)["note"] == f"Not scored: marker '{text}' is not a number"
+
+
+def test_a_code_that_meant_missing_in_training_still_does(calculator):
+    data = X.assign(y=OUTCOMES["binary"])
+    options = {"target": "y", "positive": "ill", "missing": ["999", "unknown"], "folds": 2}
+    page = calculator(arbordx.fit(data, model="c45", jobs=1, **options).model)
+    blank = enter(page, age="")
+    assert blank == enter(page, age="999.0") == enter(page, age="Unknown") != enter(page, age="89")
+
+
+def test_a_person_can_fill_the_form_and_clear_it(calculator):
+    model = fitted("erf-ranked-binary")
+    page = calculator(model, width=360)
+    assert page.locator("label").all_text_contents() == ["age", "marker", "site"]
+    page.get_by_label("age").press_sequentially("71")
+    page.get_by_label("site").select_option(label="face")
+    page.get_by_label("age").press("Enter")
+    patient = X[:1].assign(age=71, site="face", marker=np.nan)
+    assert page.locator("data").inner_text() == f"{model.predict_proba(patient)[0, 1]:.1%}"
+    assert page.locator("#threshold").inner_text() == "50.0%"
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert "research tool, not a medical device" in page.locator("header").inner_text()
+    page.get_by_role("button").click()
+    assert page.locator("data").inner_text() == page.locator("#decision").inner_text() == "–"
+
+
+def test_users_text_stays_text(calculator):
+    names = ["</script><script>alert(1)</script>", "$x$ {{ 1 }}", "部位 <!--", "constructor", "a\"'&"]
+    table = X.replace({"arm": "<img src=x>", "leg": "other"}).set_axis(names, axis=1)
+    y = np.where(OUTCOMES["binary"] == "ill", "恶性</title>", "<b>well</b>")
+    model = small("forest").fit(table, y)
+    page = calculator(model)
+    assert page.locator("label").all_text_contents() == names
+    assert page.title() == "Calculator: 恶性</title>"
+    assert page.locator("img").count() == 0
+    assert_agrees(page, model, table)
+
+
+def test_the_pages_policy_blocks_any_other_script(visit, tmp_path):  # noqa: F811
+    path = tmp_path / "tampered.html"
+    added = "<script>document.title = 'changed'</script></body>"
+    path.write_text(calculator_page(fitted("cart")).replace("</body>", added), encoding="utf-8")
+    seen = visit(path)
+    assert seen.page.title() != "changed"
+    assert "Content Security Policy" in seen.errors[0]
+    assert "default-src 'none'" in seen.page.content()
+
+
+def test_a_model_that_asks_nothing_has_an_answer_and_no_fields(calculator):
+    page = calculator(small("cart", alpha=10).fit(X, OUTCOMES["binary"]))
+    assert page.locator("label").count() == 0
+    assert enter(page)["probabilities"] == [pytest.approx(np.mean(OUTCOMES["binary"] == "well"))]
+
+
+def test_a_model_without_trees_is_refused():
+    with pytest.raises(InputError, match="tree model"):
+        calculator_page(LogisticBaseline().fit(X, OUTCOMES["binary"]))
