@@ -59,7 +59,9 @@ def enter(page, **changes):
 def assert_agrees(page, model, patients):
     asked = page.locator("label").all_text_contents()
     patients = patients[patients[asked].notna().any(axis=1)]
-    typed = [{k: str(v) for k, v in row.items() if pd.notna(v)} for row in patients.to_dict("records")]
+    typed = [
+        {k: str(v) for k, v in row.items() if pd.notna(v)} for row in patients.to_dict("records")
+    ]
     shown = pd.DataFrame(page.evaluate(ENTER, typed))
     probabilities, decisions = model._answer(model._table(patients))
     outcome = outcome_of(model)
@@ -154,7 +156,13 @@ def test_a_person_can_fill_the_form_and_clear_it(calculator):
 
 
 def test_users_text_stays_text(calculator):
-    names = ["</script><script>alert(1)</script>", "$x$ {{ 1 }}", "部位 <!--", "constructor", "a\"'&"]
+    names = [
+        "</script><script>alert(1)</script>",
+        "$x$ {{ 1 }}",
+        "部位 <!--",
+        "constructor",
+        "a\"'&",
+    ]
     table = X.replace({"arm": "<img src=x>", "leg": "other"}).set_axis(names, axis=1)
     y = np.where(OUTCOMES["binary"] == "ill", "恶性</title>", "<b>well</b>")
     model = small("forest").fit(table, y)

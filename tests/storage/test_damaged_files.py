@@ -116,7 +116,9 @@ def damage_array(opened, rng):
         at = rng.integers(cells.size)
         odd = ODD_NUMBERS if cells.dtype.kind == "i" else ODD_FLOATS
         near = [cells.flat[at] + 1, cells.flat[at] - 1, rng.choice(cells.ravel())]
-        cells.flat[at] = np.array(rng.choice(odd if rng.random() < 0.5 else near)).astype(cells.dtype)
+        cells.flat[at] = np.array(rng.choice(odd if rng.random() < 0.5 else near)).astype(
+            cells.dtype
+        )
 
 
 @pytest.mark.parametrize("damage", [damage_document, damage_array])

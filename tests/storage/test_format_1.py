@@ -24,7 +24,7 @@ def test_every_savable_method_has_its_files():
 @pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 def test_a_kept_file_loads_whole(path, tmp_path):
     expected = json.loads(path.with_suffix(".json").read_text())
-    X, model = pd.read_csv(PATIENTS, float_precision="round_trip"), arbordx.load(path)
+    X, model = pd.read_csv(PATIENTS), arbordx.load(path)
     arbordx.save(model, tmp_path / "again.adx")
     for loaded in (model, arbordx.load(tmp_path / "again.adx")):
         np.testing.assert_allclose(loaded.predict_proba(X), expected["predict_proba"], atol=1e-11)

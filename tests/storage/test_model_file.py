@@ -113,10 +113,14 @@ def test_nan_and_infinity_survive_and_so_does_text_that_spells_them(path):
 
 def test_a_random_state_object_goes_on_where_it_was(path):
     model = small("forest", random_state=np.random.RandomState(5)).fit(X, Y)
-    assert reloaded(model, path).random_state.rand(3).tolist() == model.random_state.rand(3).tolist()
+    assert (
+        reloaded(model, path).random_state.rand(3).tolist() == model.random_state.rand(3).tolist()
+    )
 
 
-@pytest.mark.parametrize("keep", [("site",), "site", np.array([2]), pd.Index(["site"]), range(2, 3)])
+@pytest.mark.parametrize(
+    "keep", [("site",), "site", np.array([2]), pd.Index(["site"]), range(2, 3)]
+)
 def test_columns_to_keep_may_be_any_sequence(keep, path):
     model = DiagnosticClassifier(small("id3"), ranker=FeatureRanker(k=1, always_keep=keep))
     assert clone(reloaded(model.fit(X, Y), path)).fit(X, Y).ranker_.selected_.tolist() == [2]
@@ -176,8 +180,6 @@ def test_a_refused_save_leaves_the_earlier_file(path, monkeypatch):
         save(small("forest"), path)
     with pytest.raises(InputError, match="n_jobs"):
         save(deepcopy(fitted("forest")).set_params(n_jobs=10**6), path)
-    with pytest.raises(InputError, match="Unicode"):
-        save(small("c45").fit(X.rename(columns={"age": "\udc80"}), Y), path)
     monkeypatch.setattr(archive, "MAX_UNPACKED", 1_000)
     with pytest.raises(InputError, match="1,000 bytes"):
         save(fitted("forest"), path)

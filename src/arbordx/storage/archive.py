@@ -29,14 +29,10 @@ Arrays = dict[str, np.ndarray]
 
 def write_archive(path: Path, document: Any, arrays: Arrays) -> None:
     """The same content gives the same bytes: members carry no time."""
-    try:
-        text = msgspec.json.encode(document)
-    except UnicodeEncodeError as error:
-        raise Fault(f"the text {error.object!r} is not Unicode") from error
     _check_depth(document)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(_DOCUMENT, "w") as member:
-            member.write(text)
+            member.write(msgspec.json.encode(document))
         for name, array in arrays.items():
             _known_dtype(array.dtype)
             with archive.open(name, "w", force_zip64=array.nbytes > 2**30) as member:

@@ -45,7 +45,7 @@ def main():
     patients = HERE / "patients.csv"
     if not patients.exists():
         new_patients(12).to_csv(patients, index=False)
-    X = pd.read_csv(patients, float_precision="round_trip")
+    X = pd.read_csv(patients)
     for name, make in makers().items():
         if not (path := HERE / f"{name}.adx").exists():
             arbordx.save(model := make(), path)
