@@ -1,7 +1,8 @@
 """What a report is made of. All text is plain: the template escapes it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from string import ascii_lowercase
 from typing import Literal, NamedTuple
 
 from matplotlib.figure import Figure as Drawing
@@ -61,9 +62,11 @@ class Table:
         return self.rows[: self.most_shown]
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> dict[str, str]:
+        """Each note and its mark: a letter, since a raised digit would read as a power."""
         cells = (cell for row in self.shown for cell in row if isinstance(cell, Cell))
-        return list(dict.fromkeys(cell.note for cell in cells if cell.note))
+        notes = dict.fromkeys(cell.note for cell in cells if cell.note)
+        return {note: ascii_lowercase[n % 26] * (n // 26 + 1) for n, note in enumerate(notes)}
 
     def holds_figures(self, column: int) -> bool:
         return any(isinstance(row[column], Cell) for row in self.shown)
@@ -73,7 +76,8 @@ class Table:
 class Figure:
     name: str  # Of its file.
     caption: str
-    drawing: Drawing = field(repr=False)
+    drawing: Drawing
+    numbers: Table | None = None  # What it is drawn from, for a file but not for the page.
 
 
 Block = Paragraph | Bullets | Tiles | Table | Figure

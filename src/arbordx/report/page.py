@@ -54,9 +54,10 @@ def write_report(study: Study, folder: Path, figures: Literal["svg", "pdf", "png
     with house_style():
         sections = compose(study)
         for block in (block for section in sections for block in section.blocks):
-            if isinstance(block, Table):
-                write_csv([as_frame(block)], folder / "tables" / f"{block.name}.csv")
-            elif isinstance(block, Figure):
+            table = block.numbers if isinstance(block, Figure) else block
+            if isinstance(table, Table):
+                write_csv([as_frame(table)], folder / "tables" / f"{table.name}.csv")
+            if isinstance(block, Figure):
                 path = folder / "figures" / f"{block.name}.svg"
                 for suffix in dict.fromkeys(["svg", figures]):
                     save(block.drawing, path.with_suffix(f".{suffix}"))

@@ -165,7 +165,7 @@ def _against(results: Results, label: str, other: str) -> str:
     ours, theirs = (results.models[name].metrics[metric].value for name in (label, other))
     scores = f"{metric_name(metric)} {measured(metric, ours)} against {measured(metric, theirs)}"
     if results.models[other].model == "prior" and ours is not None and theirs is not None:
-        scores += f", a {'gain' if ours >= theirs else 'loss'} of {abs(ours - theirs):.3f}"
+        scores += f", a {'gain' if ours >= theirs else 'loss'} of {_gap(metric, ours - theirs)}"
     test = paired_test(results, label, other, metric)
     if test is None or test.adjusted_p_value is None:
         return f"It was not tested against {model_name(other)} ({scores})."
@@ -216,38 +216,58 @@ def _comparison(results: Results) -> Iterator[str]:
         f"{capital(wording.design(results))}, the best {name} was that of {_the(best)}: "
         f"{with_interval(metric, leader.metrics[metric])}."
     )
-    tests = {label: paired_test(results, best, label, metric) for label in rest}
-    beaten = [label for label, test in tests.items() if test and test.verdict == "better"]
-    level = [label for label in rest if label not in beaten]
-    differing = dict.fromkeys(
-        test.metric for test in results.comparisons if test.verdict != "not distinguishable"
-    )
-    if rest and metric not in differing:
-        yield f"Nothing differs in {name}: no model can be told apart from another."
-        if differing:
-            yield f"Some do differ in {series(map(metric_name, differing))}."
-    else:
-        if beaten:
-            yield f"It did better than {series(map(model_name, beaten), 12)}."
-        if level:
-            yield f"It cannot be told apart from {series(map(model_name, level), 12)}."
-    yield from _baselines(results, best, level)
+    yield from _differences(results, best, rest)
+    if results.task != "binary":  # With two classes, frequencies alone have an AUC of 0.5.
+        yield from _gain_over_prior(results, best)
 
 
-def _baselines(results: Results, best: str, level: list[str]) -> Iterator[str]:
-    simple = [label for label, found in results.models.items() if METHODS[found.model].baseline]
-    if best in simple and len(simple) < len(results.models):
-        yield f"A simple baseline wins: no other model scored above {model_name(best)}."
-    elif best not in simple and (close := [label for label in level if label in simple]):
-        yield f"A simple baseline may do as well: {series(map(model_name, close))}."
+def _differences(results: Results, best: str, rest: list[str]) -> Iterator[str]:
     metric = wording.headline_metric(results)
+    tests = {label: paired_test(results, best, label, metric) for label in rest}
+    verdicts = {label: t.verdict for label, t in tests.items() if t and t.p_value is not None}
+    beaten = [label for label in verdicts if verdicts[label] == "better"]
+    level = [label for label in verdicts if label not in beaten]
+    if beaten:
+        yield f"It did better than {series(map(model_name, beaten), 12)}."
+    if level:
+        yield f"It cannot be told apart from {series(map(model_name, level), 12)}."
+    if untested := [label for label in rest if label not in verdicts]:
+        yield f"It could not be tested against {series(map(model_name, untested), 12)}."
+
+    learners = {label for label, found in results.models.items() if found.model != "prior"}
+    differing = dict.fromkeys(
+        test.metric
+        for test in results.comparisons
+        if test.verdict != "not distinguishable" and {test.first, test.second} <= learners
+    )
+    if len(learners) > 1 and not untested and metric not in differing:
+        text = f"Nothing differs in {metric_name(metric)} between the models that use the features"
+        other = series(map(metric_name, differing))
+        yield f"{text}, though some differ in {other}." if other else f"{text}."
+
+    simple = [label for label, found in results.models.items() if METHODS[found.model].baseline]
+    others = [label for label in results.models if label not in simple]
+    if best in simple and others:
+        outcome = "wins" if set(others) <= set(beaten) else "leads"
+        yield f"A simple baseline {outcome}: no other model scored above {_the(best)}."
+    elif others and (close := [label for label in level if label in simple]):
+        yield f"A simple baseline may do as well: {series(map(model_name, close))}."
+
+
+def _gain_over_prior(results: Results, best: str) -> Iterator[str]:
+    metric = wording.headline_metric(results)
+    ours = results.models[best].metrics[metric].value
     for label, found in results.models.items():
-        ours, blind = results.models[best].metrics[metric].value, found.metrics[metric].value
+        blind = found.metrics[metric].value
         if found.model == "prior" and label != best and ours is not None and blind is not None:
             yield (
                 f"Outcome frequencies alone, with no feature at all, reach "
-                f"{measured(metric, blind)}: the best model gains {ours - blind:.3f} over them."
+                f"{measured(metric, blind)}: the best model gains {_gap(metric, ours - blind)}."
             )
+
+
+def _gap(metric: str, difference: float) -> str:
+    return measured(metric, abs(difference)).replace("%", " percentage points")
 
 
 def _merit(model: ModelResult, metric: str) -> float:
@@ -260,7 +280,7 @@ def _ranking(results: Results) -> Iterator[str]:
     picks = [ranked for ranked in results.ranking if ranked.pick]
     stable = sum(ranked.frequency >= STABLE_PICK for ranked in picks)
     yield (
-        f"The {results.selection.criterion} criterion picked {len(picks):,} of "
+        f"The “{results.selection.criterion}” criterion picked {len(picks):,} of "
         f"{wording.plural(len(results.data.features), 'feature')}: "
         f"{series((ranked.feature for ranked in picks), 5)}."
     )

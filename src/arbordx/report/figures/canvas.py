@@ -9,14 +9,17 @@ import unicodedata
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from itertools import accumulate
+from itertools import accumulate, cycle
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 from matplotlib.font_manager import fontManager
+
+from arbordx.core.origin import Outcome
 
 HALF, FULL = 3.4, 7.1  # A journal's column and its page, in inches.
 FONT_SIZE = 8
@@ -36,7 +39,7 @@ _CJK_FONTS = (
 )  # fmt: skip
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _NO_DATE: dict[str, Any] = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
-_TOP, _RIGHT, _BOTTOM, _LINE = 0.1, 0.15, 0.45, 0.17
+_TOP, _RIGHT, _BOTTOM, _LINE = 0.14, 0.15, 0.45, 0.17
 
 _STYLE = {
     "font.size": FONT_SIZE,
@@ -116,7 +119,7 @@ def finish(axes: Axes, legend: Sequence[tuple[str, Any]] = ()) -> Drawing:
         return drawing
     width, height = drawing.get_size_inches()
     labels = [fitted(name, width - 0.6) for name, _ in legend]
-    columns = max(int((width - 0.1) / (max(map(text_width, labels)) + 0.42)), 1)
+    columns = _legend_columns([text_width(label) + 0.4 for label in labels], width)
     extra = _LINE * -(-len(labels) // columns) + 0.06
     x, y, across, up = axes.get_position().bounds
     drawing.set_size_inches(width, height + extra)
@@ -137,9 +140,25 @@ def finish(axes: Axes, legend: Sequence[tuple[str, Any]] = ()) -> Drawing:
     return drawing
 
 
+def _legend_columns(entries: list[float], width: float) -> int:
+    """The most columns that fit, given each entry's width."""
+    fitting = (
+        n
+        for n in range(1, len(entries) + 1)
+        if sum(column.max() for column in np.array_split(entries, n)) <= width
+    )
+    return max(fitting, default=1)
+
+
 def line_style(index: int) -> dict[str, Any]:
     """A look for each of up to 24 lines."""
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": _DASHES[index // len(COLOURS) % 4]}
+
+
+def class_colours(outcome: Outcome) -> dict[str, str]:
+    """Of two classes, the cases are always vermilion."""
+    names = outcome.names[::-1] if outcome.positive == 0 else outcome.names
+    return dict(zip(names, cycle(COLOURS)))
 
 
 def reference_line(axes: Axes, x: Any, y: Any) -> Any:

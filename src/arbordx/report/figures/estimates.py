@@ -41,7 +41,8 @@ def importance_bars(importances: Sequence[Importance]) -> Drawing:
 
 def permutation_histogram(test: PermutationTest) -> Drawing:
     axes = new_plot(TITLES[test.metric], "Shuffles")
-    shuffled = axes.stairs(*np.histogram(test.shuffled, 15), fill=True, color=canvas.SKY)
+    edges = np.histogram_bin_edges([*test.shuffled, test.observed], 25)
+    shuffled = axes.stairs(*np.histogram(test.shuffled, edges), fill=True, color=canvas.SKY)
     axes.locator_params(axis="y", integer=True)
     observed = canvas.threshold_line(axes, test.observed)
     return finish(axes, [("Outcomes shuffled", shuffled), ("Observed", observed)])

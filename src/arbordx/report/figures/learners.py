@@ -30,7 +30,7 @@ def score_regions(
         legend.append(("Middle region", middle))
         place = axes.get_xaxis_transform()
         for name, x in {"I": (low - 1) / 2, "II": (low + high) / 2, "III": (high + 1) / 2}.items():
-            axes.text(x, 1, name, ha="center", va="center", color=GREY, transform=place)
+            axes.text(x, 1.015, name, ha="center", color=GREY, transform=place)
     return finish(axes, legend)
 
 

@@ -1,26 +1,33 @@
 """Class means across thousands of columns, with the picked ones marked."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure as Drawing
 
-from arbordx.report.figures.canvas import FULL, INK, finish, line_style, new_plot
+from arbordx.report.figures.canvas import FULL, INK, finish, new_plot
 
 _SLICES = 1_000
 
 
-def mean_spectra(
-    x: np.ndarray, x_label: str, means: Mapping[str, np.ndarray], picks: np.ndarray
+class Trace(NamedTuple):
+    name: str
+    colour: str
+    values: np.ndarray
+
+
+def spectra(
+    x: np.ndarray, traces: Sequence[Trace], picks: np.ndarray, x_label: str, y_label: str
 ) -> Drawing:
-    axes = new_plot(x_label, "Class mean", width=FULL, left=0.7)
+    axes = new_plot(x_label, y_label, width=FULL, height=1.8, left=0.7)
     order, legend = np.argsort(x, kind="stable"), []
-    for index, (name, mean) in enumerate(means.items()):
-        drawn = order[_peaks_and_troughs(mean[order])]
-        (line,) = axes.plot(x[drawn], mean[drawn], linewidth=0.7, alpha=0.85, **line_style(index))
+    for name, colour, values in traces:
+        drawn = order[_peaks_and_troughs(values[order])]
+        (line,) = axes.plot(x[drawn], values[drawn], color=colour, linewidth=0.7, alpha=0.85)
         legend.append((name, line))
     place = axes.get_xaxis_transform()
-    axes.vlines(x[picks], 0, 1, color=INK, alpha=0.2, linewidth=0.5, transform=place, zorder=0)
+    axes.vlines(x[picks], 0, 1, color="#c9cfd6", linewidth=0.5, transform=place, zorder=0)
     (marks,) = axes.plot(
         x[picks], np.ones(len(picks)), "v", color=INK, transform=place, clip_on=False
     )

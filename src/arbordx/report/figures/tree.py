@@ -1,7 +1,7 @@
 """A single tree as boxes, from the root on the left. What does not fit is folded away."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +19,7 @@ from arbordx.report.figures import canvas
 MOST_LEVELS, MOST_ROWS, MOST_BRANCHES = 5, 18, 8
 
 _FONT_SIZE = 7
-_ROOT_WIDTH, _WIDEST_BOX, _WIDEST_DRAWING = 0.7, 2.0, 8.2  # In inches, as are the next.
+_ROOT_WIDTH, _WIDEST_BOX, _WIDEST_DRAWING = 0.8, 2.0, 8.2  # In inches, as are the next.
 _GAP, _LINE, _PAD = 0.18, 0.12, 0.05
 _MOST_LINES = 3
 
@@ -27,9 +27,9 @@ _MOST_LINES = 3
 @dataclass
 class Box:
     question: str
-    answer: str
+    counts: str
     level: int
-    decision: int | None = None  # For a leaf.
+    answer: str | None = None  # A leaf's class.
     folded_leaves: int = 0
     children: list["Box"] = field(default_factory=list)
 
@@ -48,7 +48,8 @@ def top_of_tree(trees: Trees, schema: Schema, names: Sequence[str], decisions: n
             heapq.heappush(closed, (-weight[node], node, box))
             return box
         right = wording.count(weight[node] * trees.values[node, decision])
-        return Box(question, f"{names[decision]}: {right} of {rows}", level, decision)
+        counts = f"{right} of {rows}" if weight[node] else "no rows"
+        return Box(question, counts, level, names[decision])
 
     closed: list[tuple[float, int, Box]] = []
     root, n_rows = box_of(0, "All", 0), 1
@@ -73,8 +74,7 @@ def top_of_tree(trees: Trees, schema: Schema, names: Sequence[str], decisions: n
     return root
 
 
-def tree_drawing(root: Box, colours: Sequence[str]) -> Drawing:
-    """``colours`` has one for each class."""
+def tree_drawing(root: Box, colours: Mapping[str, str]) -> Drawing:
     boxes = root.walk()
     levels = max(box.level for box in boxes)
     across = min((_WIDEST_DRAWING - _ROOT_WIDTH) / max(levels, 1) - _GAP, _WIDEST_BOX)
@@ -95,7 +95,7 @@ def tree_drawing(root: Box, colours: Sequence[str]) -> Drawing:
         for y in below:
             x = [right, right + _GAP / 2, right + _GAP / 2, right + _GAP]
             axes.plot(x, [middle, middle, y, y], color=canvas.GREY, linewidth=0.7, zorder=0)
-        colour = None if box.decision is None else colours[box.decision]
+        colour = None if box.answer is None else colours[box.answer]
         _draw_box(axes, box, left, middle, own_width, colour)
         return middle
 
@@ -106,7 +106,7 @@ def tree_drawing(root: Box, colours: Sequence[str]) -> Drawing:
 def _draw_box(
     axes: Axes, box: Box, left: float, middle: float, width: float, colour: str | None
 ) -> None:
-    lines = _lines(box, width if box.children or box.level else _WIDEST_BOX)
+    lines = _lines(box, width)
     top = middle - len(lines) * _LINE / 2
     frame = FancyBboxPatch(
         (left, top - _PAD),
@@ -119,28 +119,26 @@ def _draw_box(
         linestyle="--" if box.folded_leaves else "-",
     )
     axes.add_artist(frame)
-    for number, (line, is_answer) in enumerate(lines):
+    for number, (line, is_faint) in enumerate(lines):
         axes.text(
             left + width / 2,
             top + (number + 0.78) * _LINE,
             line,
             size=_FONT_SIZE,
             ha="center",
-            weight="bold" if is_answer and colour else "normal",
-            color="#5a6673" if is_answer and not colour else canvas.INK,
+            color="#4d5966" if is_faint else canvas.INK,
         )
 
 
 def _lines(box: Box, width: float) -> list[tuple[str, bool]]:
-    """The box's text, and whether each line belongs to the answer."""
-    room = (width - 0.06) * canvas.FONT_SIZE / _FONT_SIZE
-    answer = box.answer
-    if box.folded_leaves:
-        answer += f", {box.folded_leaves:,} leaves"
-    return [
-        *((line, False) for line in _wrapped(box.question, room, _MOST_LINES)),
-        *((line, True) for line in _wrapped(answer, room, 2)),
-    ]
+    """The box's text, and whether each line is set fainter."""
+    room = (width - 0.04) * canvas.FONT_SIZE / _FONT_SIZE
+    counts = box.counts + (f", {box.folded_leaves:,} leaves" if box.folded_leaves else "")
+    lines = _wrapped(box.question, room, _MOST_LINES)
+    if box.answer is not None and canvas.text_width(both := f"→ {box.answer} ({counts})") <= room:
+        return [(line, False) for line in (*lines, both)]
+    lines += [] if box.answer is None else _wrapped(f"→ {box.answer}", room, 1)
+    return [*((line, False) for line in lines), (canvas.fitted(counts, room), True)]
 
 
 def _wrapped(text: str, inches: float, most_lines: int) -> list[str]:

@@ -36,7 +36,7 @@ def clinical_use(study: Study) -> Blocks:
     if appraisal := results.appraisal:
         if appraisal.target and results.goal and results.command == "fit":
             yield from _target(appraisal.target, results.goal)
-        yield _thresholds(appraisal.thresholds, model)
+        yield _thresholds(appraisal.thresholds, results, model)
         yield from _prevalence(appraisal.at_prevalence, results, model)
 
 
@@ -50,8 +50,9 @@ def _calibration(study: Study, label: str, model: ModelResult) -> Figure:
     )
     return Figure(
         "calibration",
-        f"Calibration, in groups of about equal size, with 95% intervals. The slope is {slope}: "
-        f"below 1, risks are too extreme. The intercept is {intercept}: above 0, they are too low.",
+        f"Calibration, in groups of about equal size, with 95% intervals. Slope {slope}; intercept "
+        f"{intercept}. A slope below 1 would mean that risks are too extreme, and an intercept "
+        "above 0 that they are too low.",
         risks.calibration_curve(calibration_bins(own.truth, own.risks, n_bins, patients)),
     )
 
@@ -71,14 +72,15 @@ def _target(target: Target, goal: Goal) -> Blocks:
     yield Table("target", caption, ["Met", "Threshold", *(TITLES[n] for n in _RATES)], rows)
 
 
-def _thresholds(points: list[OperatingPoint], model: ModelResult) -> Table:
-    rows = [_operating_point(point) for point in points if point.threshold != model.threshold]
-    if model.threshold is not None:
+def _thresholds(points: list[OperatingPoint], results: Results, model: ModelResult) -> Table:
+    rows = [_operating_point(point) for point in points]
+    if model.threshold is not None and held_out.has_one_threshold(results, model):
+        rows = [_operating_point(point) for point in points if point.threshold != model.threshold]
         own = _operating_point(OperatingPoint(model.threshold, model.metrics), "the model’s own")
         rows.insert(sum(point.threshold < model.threshold for point in points), own)
     return Table(
         "thresholds",
-        "Held-out performance at other thresholds, with 95% intervals. A threshold picked from "
+        "Held-out performance by threshold, with 95% intervals. A threshold picked from "
         "this table will do a little worse in new patients than it does here.",
         ["Threshold", *(TITLES[name] for name in _RATES)],
         rows,
@@ -96,7 +98,7 @@ def _prevalence(stated: AtPrevalence | None, results: Results, model: ModelResul
     here = sizes[results.data.positive] / sum(sizes.values())
     if stated is None:
         yield Paragraph(
-            f"Risks and predictive values hold at this prevalence, {wording.percent(here)}. "
+            f"Risks and predictive values hold at a prevalence of {wording.percent(here)}. "
             "For predictive values at another, give --prevalence.",
             "aside",
         )

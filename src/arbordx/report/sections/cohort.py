@@ -22,7 +22,7 @@ def data(study: Study) -> Blocks:
     yield _flow(results)
     for part in filter(None, (results.data, results.test_data)):
         yield Paragraph(_account(part, results.validation.group))
-    if results.command != "validate":
+    if results.command in ("fit", "compare", "tune"):
         yield Paragraph(_cases_per_feature(results))
     if results.notices:
         yield Bullets(results.notices, "What was assumed in reading the data")
@@ -94,7 +94,7 @@ def _flow(results: Results) -> Tiles:
 def _account(data: Data, group: str | None) -> str:
     classes = series((f"{n:,} “{name}”" for name, n in data.classes.items()), 10)
     whose = f" of {plural(data.patients, 'patient')} (by “{group}”)" if group else ""
-    sentences = [f"{data.name} gave {plural(data.rows, 'row')}{whose}: {classes}."]
+    sentences = [f"From {data.name} came {plural(data.rows, 'row')}{whose}: {classes}."]
     if reasons := [f"{n:,} ({reason})" for reason, n in data.left_out.items() if n]:
         sentences.append(f"Rows left out: {series(reasons)}.")
     if data.excluded:
@@ -132,6 +132,8 @@ def _characteristics(name: str, dataset: Dataset, results: Results) -> Iterator[
     columns = _described_columns(table, results)
     if len(columns) < len(table.schema):
         caption += f" It covers {len(columns):,} of the {len(table.schema):,} features."
+        if results.ranking or (results.appraisal and results.appraisal.importances):
+            caption += " Those that stood out are shown, which exaggerates their differences."
     headings = [f"{group} (n = {members.sum():,})" for group, members in groups]
     rows = [row for c in columns for row in _describe(table, c, [rows for _, rows in groups])]
     yield Table(name, caption, ["Feature", *headings, "Missing"], rows, most_shown=60)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from arbordx.report import cells, wording
 from arbordx.report.document import Blocks, Bullets, Cell, Figure, Row, Table
-from arbordx.report.figures.estimates import interval_plot, tuning_curve
+from arbordx.report.figures.estimates import tuning_curve
 from arbordx.report.sections.performance import confusion, lower_is_better
 from arbordx.report.verdict import paired_test
 from arbordx.report.wording import model_heading
@@ -19,13 +19,6 @@ def comparison(study: Study) -> Blocks:
     results = study.results
     if results.command != "compare":
         return
-    metric = wording.headline_metric(results)
-    estimates = {model_heading(label): m.metrics[metric] for label, m in results.models.items()}
-    caption = (
-        f"{TITLES[metric]} of each model, with 95% intervals. Models whose intervals overlap may "
-        "still differ: the paired tests decide."
-    )
-    yield Figure("models", caption, interval_plot(estimates, TITLES[metric]))
     yield _side_by_side(results, by_fold=False)
     if results.task == "multilabel" and results.validation.folds:
         yield _side_by_side(results, by_fold=True)
@@ -75,6 +68,8 @@ def _side_by_side(results: Results, *, by_fold: bool) -> Table:
         test = paired_test(results, label, first, metric)
         if test is None:
             return shown
+        if test.p_value is None:
+            return replace(shown, note="there is no paired test of this figure")
         text = f"{_MARKS.get(test.verdict, '')} {shown.text}".strip()
         return replace(shown, text=text, values=shown.values | {"against the first": test.verdict})
 

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 from arbordx.core.estimator import TableClassifier
+from arbordx.core.table import Schema
 from arbordx.models.diagnostic import learner_of
 from arbordx.models.multilabel.per_label import PerLabelClassifier
 from arbordx.models.single_tree import SingleTree
 from arbordx.report import cells, wording
 from arbordx.report.document import Blocks, Figure, Row, Table
+from arbordx.report.figures import canvas
 from arbordx.report.figures.estimates import importance_bars
-from arbordx.report.figures.spectra import mean_spectra
-from arbordx.report.sections.held_out import class_members
+from arbordx.report.figures.spectra import Trace, spectra
+from arbordx.report.sections.held_out import class_members, class_pair
 from arbordx.study.results import Importance, RuleResult
 from arbordx.study.study import Study
 
@@ -28,7 +30,7 @@ def ranking(study: Study) -> Blocks:
     n_picks = sum(ranked.pick is not None for ranked in results.ranking)
     yield Table(
         "ranking",
-        f"The features picked from all of {results.data.name}, then the best of the rest, with the "
+        f"The features picked with all rows, then the best of the rest, with the "
         f"share of {parts} that picked each. Of neighbours that carry one signal, each may be "
         "picked only now and then.",
         ["Feature", "Pick", "Score", "Picked in"],
@@ -48,7 +50,7 @@ def ranking(study: Study) -> Blocks:
 def reliance(study: Study) -> Blocks:
     appraisal = study.results.appraisal
     if appraisal and appraisal.importances:
-        yield from _importances(appraisal.importances)
+        yield _importances(appraisal.importances)
     if appraisal and appraisal.rules:
         yield _rules(appraisal.rules, is_tree=study.model is not None and _is_tree(study.model))
 
@@ -58,43 +60,60 @@ def _is_tree(model: TableClassifier) -> bool:
 
 
 def _spectra(study: Study) -> Blocks:
-    table = study.dataset.patients.table
-    numeric = np.flatnonzero(table.schema.n_categories == 0)
+    table, outcome = study.dataset.patients.table, study.dataset.origin.outcome
     classes = sorted(class_members(study.dataset), key=lambda found: -found[1].sum())
-    if len(numeric) < FEWEST_SPECTRUM_COLUMNS or not classes:
+    columns, x, x_label = _spectrum_axis(table.schema)
+    if len(columns) < FEWEST_SPECTRUM_COLUMNS or not classes:
         return
-    names = pd.Series(table.schema.names).iloc[numeric]
-    masses = pd.to_numeric(names, errors="coerce").to_numpy(float)
-    # A few named columns beside a spectrum, such as age, are no part of it.
-    if (has_mass := np.isfinite(masses)).mean() > 0.9:
-        numeric, names, x, x_label = numeric[has_mass], names[has_mass], masses[has_mass], "m/z"
-    else:
-        x, x_label = numeric + 1.0, "Feature number"
-    frame = pd.DataFrame(table.values, copy=False)
-    means = {name: frame[rows].mean().to_numpy()[numeric] for name, rows in classes[:_MOST_SPECTRA]}
-    picked = [ranked.feature for ranked in study.results.ranking if ranked.pick]
+    picked = {ranked.feature for ranked in study.results.ranking if ranked.pick}
+    picks = np.flatnonzero([table.schema.names[column] in picked for column in columns])
+    means = {name: _means(table.values, rows)[columns] for name, rows in classes[:_MOST_SPECTRA]}
+    colours = canvas.class_colours(outcome)
+    if len(outcome.names) > _MOST_SPECTRA:
+        colours = dict(zip(means, canvas.COLOURS, strict=False))
+    traces = [Trace(name, colours[name], mean) for name, mean in means.items()]
     caption = "The mean of each class across all features, with the picked ones marked."
-    if len(means) < len(study.results.data.classes):
+    if len(means) < len(outcome.names):
         caption += f" Only the largest {len(means)} are drawn."
-    drawing = mean_spectra(x, x_label, means, np.flatnonzero(names.isin(picked)))
-    yield Figure("spectra", caption, drawing)
+    yield Figure("spectra", caption, spectra(x, traces, picks, x_label, "Class mean"))
+    if outcome.task == "binary" and len(means) == 2:
+        others, cases = class_pair(study)
+        difference = Trace(f"{cases} less {others}", canvas.GREEN, means[cases] - means[others])
+        yield Figure(
+            "spectra-difference",
+            "The difference between the two means. A large one may go unpicked where patients "
+            "vary widely.",
+            spectra(x, [difference], picks, x_label, "Difference of means"),
+        )
 
 
-def _importances(importances: list[Importance]) -> Blocks:
+def _spectrum_axis(schema: Schema) -> tuple[np.ndarray, np.ndarray, str]:
+    """The columns that make up the spectrum, where each lies, and what to call that."""
+    numeric = np.flatnonzero(schema.n_categories == 0)
+    masses = pd.to_numeric(pd.Series(schema.names), errors="coerce").to_numpy(float)[numeric]
+    has_mass = np.isfinite(masses)
+    # A few named columns beside a spectrum, such as age, are no part of it.
+    if has_mass.sum() > 0.9 * len(numeric):
+        return numeric[has_mass], masses[has_mass], "m/z"
+    return numeric, numeric + 1.0, "Feature number"
+
+
+def _means(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    counted = rows[:, None] & ~np.isnan(values)
+    with np.errstate(all="ignore"):
+        return values.sum(axis=0, where=counted) / counted.sum(axis=0)
+
+
+def _importances(importances: list[Importance]) -> Figure:
     top = importances[:_MOST_BARS]
     spread = " Lines span one SD between folds." if top[0].sd is not None else ""
-    yield Figure(
+    rows: list[Row] = [[i.feature, cells.mean_and_sd(i.mean, i.sd)] for i in importances]
+    return Figure(
         "importance",
         f"Permutation importance on held-out rows, for the top {len(top)}.{spread} Correlated "
         "features stand in for one another, so each may look small. Importance is not cause.",
         importance_bars(top),
-    )
-    yield Table(
-        "importance",
-        "The rise in Brier score when one feature is shuffled: mean (SD between folds).",
-        ["Feature", "Rise"],
-        [[found.feature, cells.mean_and_sd(found.mean, found.sd)] for found in importances],
-        most_shown=5,
+        Table("importance", "", ["Feature", "Rise in Brier score"], rows),
     )
 
 
@@ -110,10 +129,12 @@ def _rules(rules: list[RuleResult], *, is_tree: bool) -> Table:
     else:
         caption = (
             "Rules drawn from the trees’ paths. They sketch the model, and do not make its "
-            "predictions. Support is the number of held-out rows that meet a rule, precision the "
-            "share of them with its outcome, and stability the share of folds that found it."
+            "predictions. They were found on two thirds of the patients, and counted on the rest: "
+            "support is the number of those who meet a rule, and precision the share of them with "
+            "its outcome."
         )
     has_stability = any(rule.stability is not None for rule in rules)
+    caption += " Stability is the share of folds that found a like rule." * has_stability
     rows: list[Row] = [
         [
             " and ".join(rule.conditions) or "always",

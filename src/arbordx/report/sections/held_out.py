@@ -7,7 +7,7 @@ import numpy as np
 from arbordx.data.dataset import Dataset
 from arbordx.report import wording
 from arbordx.report.figures.risks import Risks
-from arbordx.study.results import ModelResult
+from arbordx.study.results import ModelResult, Results
 from arbordx.study.study import Study
 
 # A mean of fewer patients comes too near to being one patient's row.
@@ -21,6 +21,13 @@ def main_model(study: Study) -> tuple[str, ModelResult]:
 def has_one_model(study: Study) -> bool:
     """Whether the study is of one model, with any others there as baselines."""
     return study.results.command in ("fit", "tune", "validate")
+
+
+def has_one_threshold(results: Results, model: ModelResult) -> bool:
+    """Whether held-out patients met the very threshold that is reported, not their split's own."""
+    is_learned = bool(results.goal and results.goal.sensitivity)
+    is_learned |= model.parameters.get("score_threshold") is not None
+    return not is_learned or results.validation.method in ("test file", "external")
 
 
 def positive_class(study: Study) -> int:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from arbordx.models.decision import decision_of
 from arbordx.models.registry import METHODS
 from arbordx.report import wording
@@ -86,6 +88,11 @@ def _models(study: Study) -> Iterator[str]:
     else:
         names = series(map(wording.model_name, results.models), 30)
         yield f"These models were fitted and tested on identical splits: {names}."
+    if np.isnan(study.dataset.patients.table.values).any():
+        yield (
+            "Rows with missing values were kept. Trees take them as they are; for other models "
+            "they were imputed from the training rows."
+        )
     if results.selection:
         yield _selection(results.selection, results)
     if results.goal:
@@ -142,7 +149,7 @@ def _threshold(results: Results, goal: Goal) -> str:
     text = (
         f"A missed case was taken to cost {goal.miss_cost:g} false "
         f"alarm{'' if goal.miss_cost == 1 else 's'}, which puts the threshold at a risk of "
-        f"{wording.significant(1 / (1 + goal.miss_cost))}."
+        f"{1 / (1 + goal.miss_cost):.3g}."
     )
     for label, model in results.models.items():
         if (fixed := model.parameters.get("score_threshold")) is not None:
@@ -202,10 +209,12 @@ def _statistics(results: Results) -> Iterator[str]:
         "Intervals are 95%: Wilson’s for proportions, from influence functions on the logit scale "
         "for the AUC, and from a beta approximation for other means."
     )
+    if results.task == "binary" and results.command != "compare":
+        yield "Likelihood ratios have log intervals, and calibration has Wald’s."
     if validation.group:
-        yield "They allow for one patient’s rows being alike, but for the likelihood ratios."
+        yield "All but those of likelihood ratios allow for one patient’s rows being alike."
     if validation.repeats > 1:
-        yield "They were computed for each repeat and averaged, since repeats add no patients."
+        yield "Intervals were computed for each repeat and averaged, since repeats add no patients."
     tests = dict.fromkeys(_TESTS[c.test] for c in results.comparisons if c.test in _TESTS)
     if tests:
         holm = ", with Holm’s adjustment within each metric" * (len(results.models) > 2)

@@ -141,9 +141,7 @@ def _combined_forest(forest: CombinedForestClassifier) -> Figure:
 def _tree(study: Study, model: TableClassifier, tree: SingleTree) -> Figure:
     outcome = study.dataset.origin.outcome
     root = top_of_tree(tree.trees_, tree.schema_, outcome.names, node_decisions(model))
-    colours = [canvas.line_style(position)["color"] for position in range(len(outcome.names))]
-    if outcome.positive == 0:
-        colours.reverse()
+    colours = canvas.class_colours(outcome)
     caption = (
         f"The final tree, read from the left: {_leaves(tree.get_n_leaves())}, "
         f"{plural(tree.get_depth(), 'level')} deep. A leaf gives the model’s answer, and how many "

@@ -6,6 +6,7 @@ from arbordx.models.improved_forest import ImprovedForestClassifier
 from arbordx.report import wording
 from arbordx.report.document import Blocks, Bullets, Figure, Paragraph, Tile, Tiles
 from arbordx.report.figures import risks
+from arbordx.report.figures.estimates import interval_plot
 from arbordx.report.sections import held_out
 from arbordx.report.verdict import verdict
 from arbordx.study.measures import TITLES
@@ -21,7 +22,7 @@ _MOST_CURVES = 12
 
 def title(study: Study) -> str:
     results, outcome = study.results, study.dataset.origin.outcome
-    subject = outcome.columns[0] if len(outcome.columns) == 1 else "the outcome"
+    subject = f"“{outcome.columns[0]}”" if len(outcome.columns) == 1 else "the outcome"
     if outcome.task == "multilabel":
         subject = wording.plural(len(outcome.names), "label")
     if results.command == "rank":
@@ -58,14 +59,27 @@ def findings(study: Study) -> Blocks:
 
 
 def glance(study: Study) -> Blocks:
-    if study.results.task != "binary" or not study.held_out:
-        return
-    if not held_out.has_one_model(study):
-        if curves := held_out.all_risks(study):
-            drawing = risks.roc_curves(curves[:_MOST_CURVES])
-            cut = f" Only the first {_MOST_CURVES} are drawn." if len(curves) > _MOST_CURVES else ""
-            yield Figure("roc", f"ROC curves on held-out patients.{_pooled(study)}{cut}", drawing)
-        return
+    if study.results.command == "compare":
+        yield from _all_models(study)
+    elif study.results.task == "binary" and study.held_out:
+        yield from _one_model(study)
+
+
+def _all_models(study: Study) -> Blocks:
+    results, metric = study.results, wording.headline_metric(study.results)
+    found = {wording.model_heading(label): m.metrics[metric] for label, m in results.models.items()}
+    caption = (
+        f"{TITLES[metric]} of each model, with 95% intervals. Models whose intervals overlap may "
+        "still differ: the paired tests decide."
+    )
+    yield Figure("models", caption, interval_plot(found, TITLES[metric]))
+    if results.task == "binary" and (curves := held_out.all_risks(study)):
+        caption = f"ROC curves on held-out patients.{_pooled(study)}"
+        caption += f" Only the first {_MOST_CURVES} are drawn." * (len(curves) > _MOST_CURVES)
+        yield Figure("roc", caption, risks.roc_curves(curves[:_MOST_CURVES]))
+
+
+def _one_model(study: Study) -> Blocks:
     label, model = held_out.main_model(study)
     own = held_out.risks_of(study, label)
     if own.truth.any() and not own.truth.all():
@@ -74,9 +88,8 @@ def glance(study: Study) -> Blocks:
         "Predicted risk in held-out patients, by true class. At or above the threshold a patient "
         "is called positive."
     )
-    goal = study.results.goal
-    if goal and goal.sensitivity and study.results.validation.folds:
-        caption += " Each fold set its own threshold."
+    if not held_out.has_one_threshold(study.results, model):
+        caption += " Each split set its own threshold, which may differ from the one drawn."
     drawing = risks.risk_distributions(own, held_out.class_pair(study), model.threshold)
     yield Figure("risks", caption, drawing)
 
@@ -91,7 +104,8 @@ def _roc(study: Study) -> Figure:
     sensitivity, specificity = metrics["sensitivity"].value, metrics["specificity"].value
     point = None if sensitivity is None or specificity is None else (1 - specificity, sensitivity)
     caption, bound = f"ROC curve on held-out patients.{_pooled(study)}", None
-    if study.model is not None and study.results.command == "fit":
+    # After feature ranking, out-of-bag votes would give a bound that is too good.
+    if study.model is not None and study.results.command == "fit" and not study.results.selection:
         learner, _ = learner_of(study.model)
         if isinstance(learner, ImprovedForestClassifier) and not learner.bounds_.undefined_reason:
             bound = learner.bounds_.roc_lower_bound()

@@ -1,0 +1,136 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from arbordx.metrics.estimate import Estimate
+from arbordx.report.verdict import paired_test, verdict
+from arbordx.study.measures import TITLES
+from arbordx.study.results import (
+    Appraisal,
+    Comparison,
+    Data,
+    Goal,
+    GridPoint,
+    ModelResult,
+    OperatingPoint,
+    Results,
+    Target,
+    Tuning,
+    Validation,
+)
+
+
+def model(name, score=0.9, confusion=((140, 10), (4, 46))):
+    metrics = dict.fromkeys(TITLES, Estimate(score, score - 0.05, score + 0.05))
+    return ModelResult(name, {}, 0.5, metrics, {}, confusion, {}, 1.0)
+
+
+def results(*models, **changes):
+    data = Data("a.csv", "", 200, {}, 200, 200, ["x"], {}, {"no": 150, "yes": 50}, "yes")
+    parts = {
+        "command": "fit",
+        "task": "binary",
+        "validation": Validation("cross-validation", 10, 1, 0, 200),
+        "data": data,
+        "goal": Goal(),
+        "models": {found.model: found for found in models},
+    }
+    return Results(notices=[], warnings=[], software={}, **parts | changes)
+
+
+def paired(first, second, outcome, metric="auc"):
+    p = 0.4 if outcome == "not distinguishable" else 0.01
+    return Comparison(first, second, metric, "paired t", 0.1, p, p, outcome)
+
+
+def said(*models, **changes):
+    return " ".join(verdict(results(*models, **changes)))
+
+
+def test_misses_and_false_alarms_are_counted_per_hundred_whichever_class_is_positive():
+    expected = "25 are “yes”. The model misses 2 of them, and raises a false alarm in 5 of the other 75"
+    assert expected in said(model("irfa"))
+    turned = replace(results().data, classes={"yes": 50, "zero": 150})
+    assert expected in said(model("irfa", confusion=[[46, 4], [10, 140]]), data=turned)
+
+
+def test_rows_are_not_called_patients_where_a_patient_has_several():
+    assert "Of every 100 rows" in said(model("irfa"), data=replace(results().data, patients=90))
+
+
+@pytest.mark.parametrize(
+    ("auc", "opening"),
+    [(0.54, "The model is no better than chance"), (0.4, "The model did worse"), (0.56, "In 10")],
+)
+def test_chance_comes_first_where_the_interval_reaches_it(auc, opening):
+    assert said(model("irfa", auc)).startswith(opening)
+
+
+def test_a_threshold_that_is_no_use_is_named():
+    assert "calls nobody positive" in said(model("irfa", confusion=[[150, 0], [50, 0]]))
+    assert "calling everyone positive would cost no more" in said(model("irfa"), goal=Goal(35))
+    assert "would cost no more" not in said(model("irfa"), goal=Goal(34))
+
+
+@pytest.mark.parametrize(
+    ("outcome", "words"),
+    [
+        ("better", "It did better than logistic regression"),
+        ("worse", "A simple baseline wins"),
+        ("not distinguishable", "cannot be told apart from logistic regression"),
+    ],
+)
+def test_the_baseline_is_judged_by_the_paired_test(outcome, words):
+    tests = [paired("irfa", "logistic", outcome)]
+    assert words in said(model("irfa"), model("logistic"), comparisons=tests)
+
+
+def test_a_paired_test_can_be_read_from_either_side():
+    found = results(comparisons=[paired("irfa", "cart", "better")])
+    turned = paired_test(found, "cart", "irfa", "auc")
+    assert (turned.first, turned.difference, turned.verdict) == ("cart", -0.1, "worse")
+
+
+def test_on_average_is_kept_apart_from_with_confidence():
+    assert "on average, not with confidence" in said(model("irfa"), goal=Goal(sensitivity=0.95))
+    points = [OperatingPoint(0.1, {"specificity": Estimate(rate)}) for rate in (0.8, 0.6)]
+    appraisal = Appraisal(target=Target(*points, "approximate"))
+    text = said(model("irfa"), goal=Goal(1, 0.95, 0.9), appraisal=appraisal)
+    assert "95% sensitivity with 90% confidence (an approximate guarantee)" in text
+    assert "specificity of 60.0%, against 80.0%" in text
+
+
+def test_a_comparison_says_when_nothing_differs_and_when_a_baseline_leads():
+    models = model("irfa", 0.8), model("logistic", 0.81)
+    level = [paired("irfa", "logistic", "not distinguishable")]
+    text = said(*models, command="compare", comparisons=level, failures={"svm": "Too slow."})
+    assert "Nothing differs in AUC" in text
+    assert "baseline wins" not in text
+    assert "Support vector machine could not be fitted: Too slow." in text
+    text = said(*models, command="compare", comparisons=[paired("irfa", "logistic", "worse")])
+    assert "A simple baseline wins" in text
+    assert "Nothing differs" not in text
+
+
+@pytest.mark.parametrize("command", ["fit", "compare"])
+def test_the_gain_over_label_frequencies_is_stated(command):
+    models = model("erf", 0.789, None), model("prior", 0.784, None)
+    tests = [paired("erf", "prior", "not distinguishable", "average_precision")]
+    text = said(*models, command=command, task="multilabel", goal=None, comparisons=tests)
+    assert "gain" in text
+    assert "0.005" in text
+
+
+def test_tuning_points_to_the_nested_figure():
+    point = GridPoint({"max_depth": 3}, {"auc": Estimate(0.95)})
+    tuning = Tuning("cv", "auc", 10, 5, 1, [point], point.parameters)
+    text = said(model("cart", 0.9), command="tune", tuning=tuning)
+    assert "on the grid, 0.950" in text
+    assert "Report 0.900" in text
+
+
+def test_the_verdict_does_not_import_matplotlib():
+    check = "import sys, arbordx.report.verdict; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -1,0 +1,30 @@
+import pytest
+
+from arbordx.metrics.estimate import Estimate
+from arbordx.report import wording
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [(0, "0.0%"), (1, "100.0%"), (0.9999, ">99.9%"), (0.0001, "<0.1%"), (None, "undefined")],
+)
+def test_rounding_never_claims_all_or_none(share, text):
+    assert wording.percent(share) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0, "0"), (0.0012345, "0.00123"), (-14.127, "−14.1"), (1422.3, "1,422"), (2e-9, "2.00e−09")],
+)
+def test_measurements_of_any_size_keep_three_digits(value, text):
+    assert wording.significant(value) == text
+
+
+def test_an_infinite_ratio_shows_its_lower_limit():
+    assert wording.interval("lr_positive", Estimate(None, 12.5)) == "12.50 to ∞"
+
+
+def test_a_long_series_is_cut_short():
+    assert wording.series("a") == "a"
+    assert wording.series("abc") == "a, b and c"
+    assert wording.series("abcde", 2) == "a, b and 3 more"
