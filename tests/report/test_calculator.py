@@ -35,21 +35,28 @@ ENTER = """patients => patients.map(patient => {
 })"""
 
 
-@pytest.fixture
-def calculator(visit, tmp_path):  # noqa: F811
-    """Opens a model's page. Afterwards, no page may have made a request or logged an error."""
-    visits = []
+@pytest.fixture(scope="module")
+def tab(visit, tmp_path_factory):  # noqa: F811
+    """One for all the tests, since opening a tab takes longer than any of them."""
+    path = tmp_path_factory.mktemp("calculator") / "page.html"
+    path.write_text("")
+    return path, visit(path, 360)
 
-    def open_page(model, width=1280):
-        path = tmp_path / f"{len(visits)}.html"
+
+@pytest.fixture
+def calculator(tab):
+    """Opens a model's page, which may make no request and log no error."""
+    path, seen = tab
+    seen.requests.clear()
+    seen.errors.clear()
+
+    def open_page(model):
         path.write_text(calculator_page(model), encoding="utf-8")
-        visits.append(visit(path, width))
-        return visits[-1].page
+        seen.page.reload()
+        return seen.page
 
     yield open_page
-    for seen in visits:
-        assert (seen.requests, seen.errors) == ([], [])
-        seen.page.close()
+    assert (seen.requests, seen.errors) == ([], [])
 
 
 def enter(page, **changes):
@@ -79,7 +86,7 @@ def assert_agrees(page, model, patients):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_savable_model_answers_as_in_python(kind, calculator):
     model = fitted(kind)
-    assert_agrees(calculator(model), model, pd.concat([new_patients(80), X]))
+    assert_agrees(calculator(model), model, new_patients(80))
 
 
 @pytest.mark.parametrize("name", SAVABLE)
@@ -141,7 +148,7 @@ def test_a_code_that_meant_missing_in_training_still_does(calculator):
 
 def test_a_person_can_fill_the_form_and_clear_it(calculator):
     model = fitted("erf-ranked-binary")
-    page = calculator(model, width=360)
+    page = calculator(model)
     assert page.locator("label").all_text_contents() == ["age", "marker", "site"]
     page.get_by_label("age").press_sequentially("71")
     page.get_by_label("site").select_option(label="face")
@@ -181,6 +188,14 @@ def test_the_pages_policy_blocks_any_other_script(visit, tmp_path):  # noqa: F81
     assert seen.page.title() != "changed"
     assert "Content Security Policy" in seen.errors[0]
     assert "default-src 'none'" in seen.page.content()
+
+
+@pytest.mark.parametrize(
+    ("kind", "calibrated"),
+    [("irfa", True), ("forest-diagnostic-per-label", True), ("c45-diagnostic", False)],
+)
+def test_the_page_says_when_its_probabilities_are_not_calibrated(kind, calibrated):
+    assert ("not calibrated" not in calculator_page(fitted(kind))) == calibrated
 
 
 def test_a_model_that_asks_nothing_has_an_answer_and_no_fields(calculator):

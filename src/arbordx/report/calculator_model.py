@@ -67,6 +67,8 @@ def is_calibrated(model: TableClassifier) -> bool:
     decision = decision_of(model)
     if decision is not None and decision.slope is not None:
         return True
+    if isinstance(model, PerLabelClassifier):
+        return model.multilabel_ and all(map(is_calibrated, model.estimators_))
     return isinstance(model, DiagnosticClassifier) and is_calibrated(model.estimator_)
 
 

@@ -33,7 +33,7 @@ function readNumber(field, text, commasInUse) {
   const value = numberIn(text);
   if (EITHER_WAY.test(text) && (text.includes(",") || commasInUse)) {
     const whole = text.replace(/[.,]/, "");
-    return doubtful(NaN, "unreadable", `could be ${value} or ${whole}: type ${text}0 or ${whole}`);
+    return doubtful(NaN, "unreadable", `could be read in two ways: type ${text}0 or ${whole}`);
   }
   if (!Number.isFinite(value)) return doubtful(NaN, "unreadable", "is not a number");
   const [low, high] = field.limits;
