@@ -50,7 +50,9 @@ def said(*models, **changes):
 
 
 def test_misses_and_false_alarms_are_counted_per_hundred_whichever_class_is_positive():
-    expected = "25 are “yes”. The model misses 2 of them, and raises a false alarm in 5 of the other 75"
+    expected = (
+        "25 are “yes”. The model misses 2 of them, and raises a false alarm in 5 of the other 75"
+    )
     assert expected in said(model("irfa"))
     turned = replace(results().data, classes={"yes": 50, "zero": 150})
     assert expected in said(model("irfa", confusion=[[46, 4], [10, 140]]), data=turned)
@@ -107,7 +109,7 @@ def test_a_comparison_says_when_nothing_differs_and_when_a_baseline_leads():
     level = [paired("irfa", "logistic", "not distinguishable")]
     text = said(*models, command="compare", comparisons=level, failures={"svm": "Too slow."})
     assert "Nothing differs in AUC" in text
-    assert "baseline wins" not in text
+    assert "A simple baseline leads" in text
     assert "Support vector machine could not be fitted: Too slow." in text
     text = said(*models, command="compare", comparisons=[paired("irfa", "logistic", "worse")])
     assert "A simple baseline wins" in text

@@ -202,7 +202,9 @@ def _shift(results: Results) -> Iterator[str]:
             f"This cohort differs from the training one by half a standard deviation or more in "
             f"{len(moved):,} of {wording.plural(len(columns), 'feature')}: {series(moved, 5)}."
         )
-    else:
+    if blank := [c.feature for c in columns if c.standardised_difference is None]:
+        yield f"These are blank or constant, and cannot be compared: {series(blank, 5)}."
+    elif not moved:
         yield "No feature differs from the training cohort by half a standard deviation or more."
 
 

@@ -39,6 +39,7 @@ _CJK_FONTS = (
 )  # fmt: skip
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _NO_DATE: dict[str, Any] = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
+_ROWS_WIDTH = 5.4  # Still legible on a phone.
 _TOP, _RIGHT, _BOTTOM, _LINE = 0.14, 0.15, 0.45, 0.17
 
 _STYLE = {
@@ -97,13 +98,14 @@ def new_plot(
     return axes
 
 
-def new_rows(names: Sequence[str], x_label: str, width: float = FULL) -> Axes:
+def new_rows(names: Sequence[str], x_label: str) -> Axes:
     """Axes with a row for each name, from y = 0 at the top."""
-    labels = [fitted(name, 0.42 * width) for name in names]
+    labels = [fitted(name, _ROWS_WIDTH / 2) for name in names]
     left = max(map(text_width, labels)) + 0.15
-    axes = new_plot(x_label, width=width, height=_LINE * (len(names) + 0.5), left=left)
+    axes = new_plot(x_label, width=_ROWS_WIDTH, height=_LINE * (len(names) + 0.5), left=left)
     axes.set_ylim(len(names) - 0.25, -0.75)
     axes.set_yticks([])
+    axes.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     axes.grid(axis="x", color=PALE, linewidth=0.6)
     axes.set_axisbelow(True)
     for row, label in enumerate(labels):  # Plain text costs a fraction of what a tick does.

@@ -133,7 +133,7 @@ def _characteristics(name: str, dataset: Dataset, results: Results) -> Iterator[
     if len(columns) < len(table.schema):
         caption += f" It covers {len(columns):,} of the {len(table.schema):,} features."
         if results.ranking or (results.appraisal and results.appraisal.importances):
-            caption += " Those that stood out are shown, which exaggerates their differences."
+            caption += " They are those that stood out, so any differences are exaggerated."
     headings = [f"{group} (n = {members.sum():,})" for group, members in groups]
     rows = [row for c in columns for row in _describe(table, c, [rows for _, rows in groups])]
     yield Table(name, caption, ["Feature", *headings, "Missing"], rows, most_shown=60)

@@ -89,10 +89,11 @@ def _models(study: Study) -> Iterator[str]:
         names = series(map(wording.model_name, results.models), 30)
         yield f"These models were fitted and tested on identical splits: {names}."
     if np.isnan(study.dataset.patients.table.values).any():
-        yield (
-            "Rows with missing values were kept. Trees take them as they are; for other models "
-            "they were imputed from the training rows."
-        )
+        yield "Rows with missing values were kept; trees need no imputation."
+        if any(
+            not METHODS[m.model].savable and m.model != "prior" for m in results.models.values()
+        ):
+            yield "For other models, a missing value was flagged and set to the training mean."
     if results.selection:
         yield _selection(results.selection, results)
     if results.goal:

@@ -35,8 +35,8 @@ def confusion(results: Results, model: ModelResult, name: str, title: str) -> Bl
     if model.confusion is None:
         return
     classes = list(results.data.classes)
-    counts = "Mean counts over the repeats" if results.validation.repeats > 1 else "Counts"
-    caption = f"{title}. {counts} of held-out {wording.unit(results.data)}s"
+    caption = f"{title}. Counts of held-out {wording.unit(results.data)}s"
+    caption += " (means over the repeats)" * (results.validation.repeats > 1)
     if len(classes) > MOST_CLASSES:
         pairs = [
             (n, truth, said)
@@ -86,7 +86,7 @@ def _by_class(results: Results, model: ModelResult, sizes: list[float]) -> Table
         caption = "Diagnosis rate: the share of each class that is called rightly"
         names, titles = names[:1], ["Diagnosis rate"]
     else:
-        caption = f"Each {kind.lower()} against the rest. Sensitivity is its diagnosis rate"
+        caption = f"Each {kind.lower()} against the rest (sensitivity is its diagnosis rate)"
         titles = [TITLES[name] for name in names]
     return Table(
         "classes",

@@ -1,0 +1,221 @@
+import html
+import re
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from browser import visit  # noqa: F401
+from clinic import QUICK, clinic, staged, syndromes
+from PIL import Image
+
+import arbordx
+from arbordx.api.run import Output
+from arbordx.report.page import write_report
+
+MARKER, PAIN, WELL, ILL = "_$x$ <script>a()</script>", "疼痛程度", "_well", "=1+1"
+
+
+def odd_names():
+    table = clinic().rename(columns={"marker": MARKER, "pain": PAIN})
+    return table.assign(ill=table["ill"].map({"no": WELL, "yes": ILL}))
+
+
+def spectra(n_columns=15_000):
+    values = np.random.default_rng(0).normal(size=(40, n_columns))
+    values[::2, 700] += 3
+    names = [f"{1000 + column / 2:.1f}" for column in range(n_columns)]
+    return pd.DataFrame(values, columns=names).assign(ill=["yes", "no"] * 20)
+
+
+def many_classes():
+    stage = np.arange(240) % 30
+    noisy = stage + np.random.default_rng(0).normal(size=240)
+    return pd.DataFrame({"marker": noisy, "stage": [f"s{number}" for number in stage]})
+
+
+def fit(table, **options):
+    return arbordx.fit(table, **{"target": "ill", **QUICK, **options})
+
+
+LABELS = ["ill", "frail", "sore"]
+EXTRAS = {"prevalence": 0.02, "subgroups": ["sex"], "instability": 2, "permutations": 2}
+STUDIES = {
+    "irfa": lambda: fit(clinic(), sensitivity=0.8, confidence=0.8, repeats=2, **EXTRAS),
+    "tree": lambda: fit(odd_names(), model="cart", params={"pruning": None}, positive=ILL),
+    "boosting": lambda: fit(clinic(), model="adaboost", holdout=50, criterion="roc", top=2),
+    "combined": lambda: fit(
+        clinic(),
+        model="cforest",
+        params={"min_size": 5, "max_size": 25, "cv": 2, "n_repeats": 1},
+        test=clinic(60, 1),
+    ),
+    "classes": lambda: fit(staged(), target="stage"),
+    "many classes": lambda: fit(many_classes(), target="stage"),
+    "labels": lambda: fit(syndromes(), target=LABELS),
+    "compare": lambda: arbordx.compare(
+        clinic(), target="ill", models=["cart", "logistic", "prior"], folds=3
+    ),
+    "compare labels": lambda: arbordx.compare(syndromes(), target=LABELS, models=["erf"], **QUICK),
+    "tune": lambda: arbordx.tune(
+        clinic(), target="ill", model="cart", grid={"max_depth": [1, None]}, folds=2
+    ),
+    "rank": lambda: arbordx.rank(spectra(), target="ill", resamples=2, top=3),
+    "validate": lambda: arbordx.validate(fit(clinic()).model, clinic(80, 1)),
+    "validate one class": lambda: arbordx.validate(
+        fit(clinic()).model, clinic(40, 1).query("ill == 'no'")
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    """``written(name)`` is one of ``STUDIES``, and the folder of its report."""
+    done, finish = {}, Output.finish
+
+    def study_and_folder(name):
+        if name not in done:
+            studies, folder = [], tmp_path_factory.mktemp("report")
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(Output, "finish", lambda *a: studies.append(a[1]) or finish(*a))
+                STUDIES[name]()
+            write_report(studies[-1], folder)
+            done[name] = studies[-1], folder
+        return done[name]
+
+    return study_and_folder
+
+
+def page_text(folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    return html.unescape(re.sub(r"<style>.*</style>|<[^>]*>", "", page, flags=re.S))
+
+
+def figure_text(folder, name):
+    return " ".join(ElementTree.parse(folder / "figures" / f"{name}.svg").getroot().itertext())
+
+
+def table(folder, name):
+    return pd.read_csv(folder / "tables" / f"{name}.csv", index_col=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "figures", "tables"),
+    [
+        (
+            "irfa",
+            "roc risks scores bounds calibration decision-curve subgroups instability "
+            "permutation-test importance",
+            "cohort metrics confusion classes target thresholds prevalence subgroups candidates",
+        ),
+        ("tree", "tree pruning", "rules resubstitution"),
+        ("boosting", "rounds margins", "ranking resubstitution"),
+        ("combined", "forest-sizes", "cohort test-cohort"),
+        ("classes", "classes", "confusion classes strength"),
+        ("many classes", "classes", "confusion"),
+        ("labels", "classes", "metrics classes rules"),
+        ("compare", "roc models", "metrics paired-tests time confusion-3-prior"),
+        ("compare labels", "models", "metrics-by-fold classes"),
+        ("tune", "tuning", "tuning metrics"),
+        ("rank", "spectra", "ranking"),
+        ("validate", "roc calibration", "feature-shift outcome-shift"),
+        ("validate one class", "risks", "metrics"),
+    ],
+)
+def test_every_kind_of_study_has_a_small_report_with_its_parts(written, name, figures, tables):
+    _, folder = written(name)
+    assert set(figures.split()) <= {path.stem for path in folder.glob("figures/*.svg")}
+    assert set(tables.split()) <= {path.stem for path in folder.glob("tables/*.csv")}
+    assert (folder / "report.html").stat().st_size < 500_000
+    assert "not a medical device" in page_text(folder)
+    assert not re.search(r"\bnan\b", page_text(folder))
+
+
+@pytest.mark.parametrize("name", ["irfa", "tree", "many classes", "compare labels"])
+def test_the_page_stands_alone_and_fits_a_phone(written, visit, name):  # noqa: F811
+    seen = visit(written(name)[1] / "report.html", width=360)
+    assert (seen.requests, seen.errors) == ([], [])
+    assert seen.page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert seen.page.evaluate("document.scripts.length") == 0
+    assert seen.page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_users_text_shows_as_typed_in_page_figures_and_tables(written):
+    _, folder = written("tree")
+    assert all(name in page_text(folder) for name in (MARKER, PAIN, WELL, ILL))
+    assert all(name in figure_text(folder, "importance") for name in (MARKER, PAIN))
+    assert all(name in figure_text(folder, "risks") for name in (WELL, ILL))
+    assert {MARKER, f"{PAIN}: Mild"} <= set(table(folder, "cohort").index)
+    assert set(table(folder, "classes").index) == {WELL, f"'{ILL}"}
+
+
+def test_tables_hold_the_results_unrounded(written):
+    study, folder = written("irfa")
+    auc, row = study.results.models["irfa"].metrics["auc"], table(folder, "metrics").loc["AUC"]
+    found = [row[f"Improved random forest{end}"] for end in ("", " low", " high")]
+    assert found == pytest.approx([auc.value, auc.low, auc.high], rel=1e-14)
+    assert table(folder, "confusion").to_numpy().tolist() == study.results.models["irfa"].confusion
+
+
+def test_table_one_agrees_with_pandas(written):
+    cohort, patients = table(written("irfa")[1], "cohort"), clinic()
+    cases = patients[patients["ill"] == "yes"]
+    heading = f"yes (n = {len(cases)})"
+    assert cohort.loc["age", f"{heading} mean"] == pytest.approx(cases["age"].mean())
+    assert cohort.loc["age", f"{heading} sd"] == pytest.approx(cases["age"].std())
+    assert cohort.loc["age", "Missing"] == patients["age"].isna().sum()
+    assert cohort.loc["pain: Mild", f"{heading} n"] == (cases["pain"] == "Mild").sum()
+
+
+def test_diagnosis_rates_count_only_the_held_out_patients(written):
+    assert table(written("boosting")[1], "classes")["Held out"].sum() == 50
+
+
+def test_no_patient_is_named(written):
+    text = page_text(written("irfa")[1])
+    assert not set(re.findall(r"(?<![\d.])\b\d{4}\b", text)) & set(clinic()["patient_id"])
+
+
+@pytest.mark.parametrize(
+    ("name", "present", "absent"),
+    [
+        ("irfa", ["21 trees", "repeated 2 times", "refitted to all 150", "each repeat"], []),
+        ("combined", ["tested is the final one", "DeLong"], ["refitted to all", "over folds"]),
+        ("boosting", ["hold-out of 50", "up to 2 were kept", "inner cross-validation"], ["LeDell"]),
+        ("validate", ["Nothing was refitted"], ["Splits were"]),
+    ],
+)
+def test_the_methods_say_what_was_run(written, name, present, absent):
+    text = page_text(written(name)[1])
+    assert [words for words in present + absent if words in text] == present
+
+
+def test_a_wide_table_is_drawn_against_its_masses_and_described_in_part(written):
+    _, folder = written("rank")
+    assert "m/z" in figure_text(folder, "spectra")
+    assert str(table(folder, "cohort").index[0]) == "1350.0"
+    assert len(table(folder, "cohort")) == 3
+
+
+def test_warnings_come_before_any_table(written, tmp_path):
+    study, _ = written("compare labels")
+    write_report(replace(study, results=replace(study.results, warnings=["Beware."])), tmp_path)
+    assert page_text(tmp_path).index("Beware.") < page_text(tmp_path).index("Table 1")
+
+
+@pytest.mark.parametrize("kind", ["pdf", "png"])
+def test_output_is_the_same_each_time_whatever_the_users_settings(written, tmp_path, kind):
+    study, _ = written("compare labels")
+    write_report(study, tmp_path / "a", kind)
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "red"}):
+        write_report(study, tmp_path / "b", kind)
+    first, second = (
+        {path.name: path.read_bytes() for path in (tmp_path / side).rglob("*.*")} for side in "ab"
+    )
+    assert first == second
+    assert {"models.svg", f"models.{kind}"} <= set(first)
+    if kind == "png":
+        with Image.open(tmp_path / "a" / "figures" / "models.png") as image:
+            assert image.info["dpi"] == pytest.approx((300, 300), abs=0.01)
