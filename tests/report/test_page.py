@@ -181,8 +181,8 @@ def test_no_patient_is_named(written):
 @pytest.mark.parametrize(
     ("name", "present", "absent"),
     [
-        ("irfa", ["21 trees", "repeated 2 times", "refitted to all 150", "each repeat"], []),
-        ("combined", ["tested is the final one", "DeLong"], ["refitted to all", "over folds"]),
+        ("irfa", ["21 trees", "repeated 2 times", "refitted to all 150", "multiplied by"], []),
+        ("combined", ["tested is the final one", "DeLong"], ["refitted to all", "multiplied by"]),
         ("boosting", ["hold-out of 50", "up to 2 were kept", "inner cross-validation"], ["LeDell"]),
         ("validate", ["Nothing was refitted"], ["Splits were"]),
     ],

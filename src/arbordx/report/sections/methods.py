@@ -11,6 +11,7 @@ from arbordx.report.document import Blocks, Paragraph, Table
 from arbordx.report.sections.held_out import has_one_model
 from arbordx.report.wording import plural, series, stated_percent
 from arbordx.study.results import Goal, Results, Selection
+from arbordx.study.scoring import FOLD_INFLATION
 from arbordx.study.study import Study
 
 _DESCRIPTIONS = {
@@ -206,18 +207,28 @@ def _statistics(results: Results) -> Iterator[str]:
         yield f"The overall AUC gives each {kind}, against the rest, equal weight."
     if results.task == "multilabel":
         yield "Rows with no label, or with all, are left out of the four ranking metrics."
-    yield (
-        "Intervals are 95%: Wilson’s for proportions, from influence functions on the logit scale "
-        "for the AUC, and from a beta approximation for other means."
-    )
-    if results.task == "binary" and results.command != "compare":
-        yield "Likelihood ratios have log intervals, and calibration has Wald’s."
-    if validation.group:
-        yield "All but those of likelihood ratios allow for one patient’s rows being alike."
-    if validation.repeats > 1:
-        yield "Intervals were computed for each repeat and averaged, since repeats add no patients."
+    yield from _intervals(results)
     tests = dict.fromkeys(_TESTS[c.test] for c in results.comparisons if c.test in _TESTS)
     if tests:
         holm = ", with Holm’s adjustment within each metric" * (len(results.models) > 2)
         yield f"Models were compared by {series(tests)}, two-sided at the 5% level{holm}."
     yield f"The software was arbordx {results.software['arbordx']}, with seed {validation.seed}."
+
+
+def _intervals(results: Results) -> Iterator[str]:
+    validation, is_binary = results.validation, results.task == "binary"
+    means = "from a beta approximation for proportions and other means"
+    if not validation.folds:
+        means = "Wilson’s for proportions, from a beta approximation for other means"
+    yield f"Intervals are 95%: {means}, and logit influence-function intervals for the AUC."
+    if is_binary and results.command != "compare":
+        yield "Likelihood ratios have log intervals, and calibration has Wald’s."
+    if validation.folds:
+        variances = "Variances, except those of calibration," if is_binary else "Variances"
+        yield f"{variances} were multiplied by {FOLD_INFLATION:g}, since folds share training rows."
+        if results.goal and results.goal.sensitivity:
+            yield "The variance that comes from the folds’ differing thresholds was added."
+    if validation.group:
+        yield "Intervals allow for one patient’s rows being alike."
+    if validation.repeats > 1:
+        yield "Intervals were computed for each repeat and averaged, since repeats add no patients."
