@@ -112,7 +112,7 @@ def _paired_tests(results: Results) -> Table:
 def _times(results: Results) -> Table:
     return Table(
         "time",
-        "Time taken to fit and predict, summed over the splits.",
+        "Time taken to fit and predict, summed over the splits. A first run includes compiling.",
         ["Model", "Seconds"],
         [
             [model_heading(label), cells.number(model.seconds, lambda s: wording.decimal(s, 2))]
