@@ -98,8 +98,9 @@ def study_thresholds(study: Study, X: Any, y: np.ndarray, seeds: range) -> None:
         axes.plot(means["FPR"], means["TPR"], "o-")
         for t, row in means.iterrows():
             spot = (row["FPR"], row["TPR"])
-            axes.annotate(f"t = {t:g}", spot, (6, -9), textcoords="offset points", size="small")
-        axes.set(xlabel="FPR, %", ylabel="TPR, %", title=f"WDBC, out of bag, {len(seeds)} forests")
+            axes.annotate(f"{t:g}", spot, (5, -11), textcoords="offset points", size="small")
+        title = f"WDBC at each threshold t: out of bag, mean of {len(seeds)} forests"
+        axes.set(xlabel="FPR, %", ylabel="TPR, %", title=title)
 
 
 def show_one_forest(study: Study, X: Any, y: np.ndarray) -> None:

@@ -46,11 +46,9 @@ def show_first_split(study: Study, table: pd.DataFrame) -> None:
     counts = pd.DataFrame({name: part["diagnosis"].value_counts() for name, part in parts.items()})
     study.table("cases", counts)
     for name, settings in TREES.items():
-        folder = study.out / f"tree_{name}"
-        run = arbordx.fit(
-            train, target="diagnosis", test=test, model="cart", params=settings,
-            out=folder, force=True, figures="png",
-        )  # fmt: skip
+        options = {"out": study.out / f"tree_{name}", "force": True, "params": settings}
+        run = arbordx.fit(train, target="diagnosis", test=test, model="cart", **options)
+        (study.out / f"tree_{name}.txt").write_text(arbordx.show(run.model), encoding="utf-8")
         classes = pd.Index(run.results.data.classes, name="true")
         confusion = pd.DataFrame(run.results.models["cart"].confusion, classes, "called " + classes)
         study.table(f"diagnoses_{name}", confusion)
