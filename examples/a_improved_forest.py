@@ -48,7 +48,7 @@ def sweep(X: Any, y: np.ndarray, parameter: str, values: tuple, seeds: range) ->
     for seed in seeds:
         for value in values:
             forest = RandomForestClassifier(201, max_features=5, oob_score=True, random_state=seed)
-            forest.set_params(**{parameter: value}).fit(X, y)
+            forest.set_params(n_jobs=-1, **{parameter: value}).fit(X, y)
             scores[seed, value] = rates(y, forest.oob_decision_function_[:, 1] > 0.5)
     return by_run(scores, parameter)
 
@@ -149,7 +149,7 @@ def cross_validate(study: Study, name: str, X: Any, y: np.ndarray) -> tuple[pd.D
     folds = RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=repeats, random_state=0)
     scores, curves = {}, defaultdict(list)
     for fold, (train, test) in enumerate(folds.split(X, y)):
-        forest, truth = {"n_estimators": trees, "random_state": fold}, y[test]
+        forest, truth = {"n_estimators": trees, "n_jobs": -1, "random_state": fold}, y[test]
         found = answers(X.iloc[train], y[train], X.iloc[test], name == "WDBC", **forest)
         for model, (flagged, risk) in found.items():
             cost = np.mean(np.where(truth, MISS_COST, 1) * (flagged != truth))

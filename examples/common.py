@@ -92,7 +92,9 @@ class Study:
     def claim_gain(self, claim: str, gains: pd.Series, over: Over, paper: float = np.nan) -> None:
         """A claim that ``gains`` are above zero on average, perhaps by the ``paper``'s amount."""
         low, high = interval(gains, over)
-        if low > 0:
+        if not gains.any():
+            verdict = "no difference in any run"
+        elif low > 0:
             verdict = "holds, but smaller" if high < paper else "holds"
         elif high < 0:
             verdict = "reversed"

@@ -128,6 +128,13 @@ def test_a_verdict_follows_from_the_interval(kind, centre, paper, verdict, commo
     assert pd.read_csv(tmp_path / "claims.csv")["verdict"].item() == verdict
 
 
+def test_models_that_never_differ_are_said_not_to(common, tmp_path):
+    study = common.Study("", [])
+    study.claim_gain("a claim", pd.Series([0.0, 0.0, 0.0]), common.SEEDS)
+    study.finish()
+    assert pd.read_csv(tmp_path / "claims.csv")["verdict"].item() == "no difference in any run"
+
+
 def test_runs_keep_each_models_own_figures_and_order(common):
     scores = {(run, m): {"error": 10 * run + len(m)} for run in (0, 1) for m in ("zzz", "a")}
     runs = common.by_run(scores)
