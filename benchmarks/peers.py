@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -83,13 +84,17 @@ class _Ydf:
         return np.column_stack([1 - second, second])
 
 
+@cache
+def _has_ranger() -> bool:
+    locate = ["Rscript", "-e", "find.package('ranger')"]
+    return (
+        bool(shutil.which("Rscript")) and not subprocess.run(locate, capture_output=True).returncode
+    )
+
+
 def _run_ranger(forest: Forest, train: Table, test: Table, repeats: int) -> Measured:
     """R times itself, so that starting it and handing the table over do not count."""
-    found = shutil.which("Rscript")
-    if (
-        not found
-        or subprocess.run([found, "-e", "library(ranger)"], capture_output=True).returncode
-    ):
+    if not _has_ranger():
         raise Absent("install R and its package `ranger`")
     with tempfile.TemporaryDirectory() as name:
         folder, script = Path(name), Path(__file__).with_name("ranger.R").resolve()
@@ -97,7 +102,7 @@ def _run_ranger(forest: Forest, train: Table, test: Table, repeats: int) -> Meas
         np.column_stack(test).tofile(folder / "test")
         settings = train[0].shape[1], forest.trees, forest.threads, forest.seed + 1, repeats
         status = subprocess.check_output(
-            [found, script, *map(str, settings)], cwd=folder, text=True
+            ["Rscript", script, *map(str, settings)], cwd=folder, text=True
         )
         seconds, predict_seconds, *scores = np.fromfile(folder / "results")
     return Measured(

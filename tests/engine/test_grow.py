@@ -149,6 +149,12 @@ def test_a_cut_lies_between_adjacent_or_enormous_floats(low, high):
     assert trees.nodes["weight"].tolist() == [2, 1, 1]
 
 
+def test_the_two_zeros_share_a_code():
+    columns = code_columns(np.array([[-0.0], [0.0], [1.0], [-1.0], [-0.0]]), np.zeros(1, int))
+    flipped = code_columns(np.array([[0.0], [-0.0], [1.0], [-1.0], [0.0]]), np.zeros(1, int))
+    assert columns.codes.tolist() == flipped.codes.tolist() == [1, 1, 2, 0, 1]
+
+
 def test_missingness_alone_can_split():
     trees = grow([5, 5, np.nan, np.nan], [0, 0, 1, 1])
     assert mean_value(trees, np.array([[5.0], [1e9], [np.nan]]))[:, 1].tolist() == [0, 0, 1]

@@ -92,7 +92,7 @@ def _non_numeric_columns(frame: pd.DataFrame) -> list[int]:
 def _categories(cells: pd.Series, name: str) -> tuple[str, ...]:
     """The column's categories; none if it holds numbers."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        levels = [category_name(level) for level in cells.cat.categories]
+        levels = [category_name(level) for level in cells.dtype.categories]
     elif infer_dtype(cells, skipna=True) == "string":
         levels = sorted(cells.dropna().unique())
         n_numbers = pd.to_numeric(pd.Series(levels), errors="coerce").notna().sum()
@@ -129,7 +129,10 @@ def _encode(frame: pd.DataFrame, schema: Schema) -> Table:
 
 def _codes(cells: pd.Series, categories: tuple[str, ...]) -> np.ndarray:
     code_of = {category: code for code, category in enumerate(categories)}
-    positions, distinct = pd.factorize(cells)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        positions, distinct = cells.array.codes, cells.dtype.categories
+    else:
+        positions, distinct = pd.factorize(cells)
     codes = [code_of.get(category_name(value), np.nan) for value in distinct]
     return np.array([*codes, np.nan])[positions]  # A missing cell has position -1.
 
