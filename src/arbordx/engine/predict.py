@@ -9,7 +9,7 @@ from arbordx.engine.tree import CUT, LEAF, SPREAD, Trees, branch_taken
 # Rows that walk a tree together. Their steps are independent, so their cache misses overlap.
 BLOCK = 256
 # A task's rows pass through every tree, and should stay in the processor's cache meanwhile.
-_ROWS_PER_TASK = 8192
+_ROWS_PER_TASK = 2048
 
 
 def sum_values(trees: Trees, X: np.ndarray, n_jobs: int = 1) -> np.ndarray:
