@@ -55,3 +55,11 @@ def test_a_holdout_has_the_size_asked_for_and_the_classes_in_proportion():
     y = np.repeat([0, 1], [357, 212])
     _, test = holdout_split(patients_with(y), 69, 0)
     assert np.bincount(y[test]).tolist() == [43, 26]
+
+
+def test_patients_with_many_rows_are_held_out_as_often_as_any():
+    groups = np.repeat(range(30), range(1, 31))
+    patients = patients_with(groups % 2, groups)
+    held = [np.unique(groups[holdout_split(patients, 140, seed)[1]]) for seed in range(200)]
+    shares = np.bincount(np.concatenate(held), minlength=30) / 200
+    assert 0.15 < shares.min() < shares.max() < 0.5

@@ -160,3 +160,9 @@ def test_folds_of_one_patient_have_no_auc():
     found = cross_validated_auc(*sample(5), np.arange(90), np.arange(90))
     assert found.value is None
     assert "no fold" in found.reason
+
+
+def test_three_cases_that_rank_alike_do_not_give_a_narrow_auc_interval():
+    truth, scores = np.arange(300) < 3, (np.arange(300) > 297) * 1.0
+    found = cross_validated_auc(truth[:, None], scores[:, None], np.arange(300), np.arange(300) % 3)
+    assert found.high - found.low > 0.4

@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
@@ -14,6 +15,7 @@ from arbordx import (
     CARTClassifier,
     DiagnosticClassifier,
     FeatureRanker,
+    ImprovedForestClassifier,
     InputError,
     RandomForestClassifier,
 )
@@ -144,3 +146,52 @@ def test_an_average_target_out_of_reach_gives_a_warning():
 def test_settings_that_do_not_fit_are_refused(parameters, n_classes, message):
     with pytest.raises(InputError, match=message):
         forest(**parameters).fit(patients(30)[0], np.arange(30) % n_classes)
+
+
+def test_a_single_trees_target_holds_for_that_very_tree():
+    new_X, new_y, _ = patients(10_000, seed=999, signal=1)
+    model = DiagnosticClassifier(
+        CARTClassifier(), sensitivity=0.8, sensitivity_confidence=0.95, calibrate=False
+    )
+    reached = [
+        model.set_params(random_state=seed)
+        .fit(*patients(400, seed, 1)[:2])
+        .predict(new_X[new_y == 1])
+        .mean()
+        for seed in range(40)
+    ]
+    assert np.mean(np.array(reached) < 0.8) <= 0.1
+
+
+@pytest.mark.parametrize("dtype", [object, bool, "category"])
+def test_a_pipeline_finds_its_columns_by_their_own_types(dtype):
+    X, y, _ = patients(200)
+    sign = np.where(X[:, 0] > 0, "yes", "no") if dtype is object else X[:, 0] > 0
+    frame = pd.DataFrame({"sign": pd.Series(sign, dtype=dtype), "age": X[:, 1]})
+    encode = make_column_transformer((OneHotEncoder(), make_column_selector(dtype_include=dtype)))
+    pipeline = make_pipeline(encode, LogisticRegression())
+    wrapped = DiagnosticClassifier(pipeline, calibrate=False).fit(frame, y)
+    assert wrapped.predict_proba(frame) == pytest.approx(
+        pipeline.fit(frame, y).predict_proba(frame)
+    )
+
+
+def test_a_search_is_given_the_weights():
+    X, y, _ = patients(200)
+    search = GridSearchCV(LogisticRegression(), {"C": [1]}, cv=2)
+    model = DiagnosticClassifier(search, calibrate=False).fit(X, y, 1 + 4.0 * y)
+    expected = LogisticRegression().fit(X, y, 1 + 4.0 * y).predict_proba(X)
+    assert model.predict_proba(X) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (DiagnosticClassifier(LinearSVC(), calibrate=False), "no predict_proba"),
+        (DiagnosticClassifier(ImprovedForestClassifier(miss_cost=9)), "would be ignored"),
+    ],
+)
+def test_an_estimator_that_would_not_work_as_meant_is_refused_and_left_unfitted(model, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(*patients(30)[:2])
+    assert not hasattr(model, "classes_")

@@ -126,3 +126,12 @@ def test_a_class_with_one_row_keeps_its_place_in_every_tree():
 def test_tied_leaves_favour_no_class():
     forest = RandomForestClassifier(1001, class_bootstrap="stratified", random_state=0)
     assert forest.fit([[0], [0]], [0, 1]).predict_proba([[0]])[0, 1] == pytest.approx(0.5, abs=0.05)
+
+
+def test_rows_of_weight_zero_keep_their_places_out_of_bag():
+    X, y = coin_flips(60)
+    forest = RandomForestClassifier(51, oob_score=True, class_bootstrap={"1": 2}, random_state=0)
+    without = forest.fit(X[10:], y[10:]).oob_decision_function_
+    weighted = forest.fit(X, y, np.arange(60) >= 10).oob_decision_function_
+    assert np.isnan(weighted[:10]).all()
+    assert (weighted[10:] == without).all()

@@ -73,3 +73,8 @@ def test_coin_flips_look_like_coin_flips_out_of_bag():
     X, y = random.normal(size=(1500, 4)), random.random(1500) < expit(-1)
     model = ImprovedForestClassifier(51, miss_cost=5, random_state=0).fit(X, y)
     assert roc_auc_score(y, model.oob_scores_) == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_rival_that_cannot_be_scored_is_skipped():
+    model = ImprovedForestClassifier(31, random_state=0).fit([[0], [1], [2], [9]], [0, 0, 0, 1])
+    assert [candidate.name for candidate in model.candidates_] == ["plain", "larger leaves"]

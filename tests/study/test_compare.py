@@ -137,3 +137,20 @@ def test_folds_made_with_other_data_or_options_are_never_reused(tmp_path, change
 
     run_until(2)
     assert run_until(0, **change) == reused
+
+
+def test_a_gulf_is_found_though_every_fold_shows_the_same_one():
+    table = clinic().assign(marker=lambda t: (t["ill"] == "yes") * 9.0 + t["marker"])
+    run = arbordx.compare(table, target="ill", keep="marker", models=["cart", "prior"], folds=5)
+    assert verdicts(run.results)["cart", "prior", "auc"] == "better"
+
+
+def test_likelihood_ratios_agree_with_the_sensitivity_beside_them():
+    run = arbordx.compare(clinic(), target="ill", models=["cart"], miss_cost=8, repeats=3, folds=3)
+    found = {name: e.value for name, e in run.results.models["cart"].metrics.items()}
+    assert found["lr_negative"] == pytest.approx((1 - found["sensitivity"]) / found["specificity"])
+
+
+def test_a_setting_that_would_be_ignored_is_refused():
+    with pytest.raises(arbordx.InputError, match="two-class"):
+        arbordx.compare(staged(), target="stage", models=["knn:calibrate=true"])

@@ -148,11 +148,11 @@ def test_rows_without_an_outcome_keep_their_place_in_the_predictions():
 @pytest.mark.parametrize("model", ["irfa", "cart", "adaboost"])
 def test_a_confidence_costs_specificity_and_is_kept_apart_from_the_average(model):
     run = arbordx.fit(
-        clinic(600), target="ill", model=model, sensitivity=0.8, confidence=0.99, folds=3
+        clinic(900), target="ill", model=model, sensitivity=0.8, confidence=0.99, folds=3
     )
     target = run.results.appraisal.target
     average, confident = target.on_average, target.with_confidence
-    assert target.guarantee == "approximate"
+    assert target.guarantee == ("exact" if model == "cart" else "approximate")
     assert confident.threshold == run.model.threshold_ <= average.threshold
     assert confident.metrics["sensitivity"].value == values(run)["sensitivity"] > 0.8
     assert confident.metrics["specificity"].value < average.metrics["specificity"].value
@@ -230,6 +230,7 @@ def test_an_undefined_figure_is_none_with_its_reason_among_the_warnings():
         ({"params": {"n_estimator": 5}}, "Did you mean 'n_estimators'"),
         ({"params": {"n_estimators": 0}}, "n_estimators"),
         ({"params": {"miss_cost": 5}}, "--miss-cost"),
+        ({"model": "cart", "sensitivity": 0.9, "confidence": 0.95}, "among those kept"),
         ({"criterion": "anova"}, "criterion"),
     ],
 )

@@ -65,3 +65,26 @@ def test_rank_picks_the_marker_every_time_and_noise_seldom():
     assert (ranking[0].feature, ranking[0].pick, ranking[0].frequency) == ("marker", 1, 1)
     assert 0 < ranking[2].frequency < 0.6
     assert ranking[3].pick is None
+
+
+@pytest.mark.parametrize("split", [{"holdout": 50}, {"test": clinic(seed=1)}])
+def test_with_a_single_split_the_winner_named_is_the_one_tested(split):
+    options = {"target": "ill", "folds": 3, **split}
+    tuned = arbordx.tune(clinic(), model="knn", grid={"n_neighbors": [3, 9, 15]}, **options).results
+    alone = arbordx.compare(clinic(), models=["knn"], params=tuned.tuning.best, **options).results
+    assert tuned.models["knn"].metrics == alone.models["knn"].metrics
+
+
+def test_a_sweep_of_the_threshold_is_judged_by_cost_and_a_tie_is_named():
+    options = {
+        "target": "ill",
+        "holdout": 30,
+        "folds": 3,
+        "params": {"n_estimators": 21, "search": False},
+    }
+    grid = {"score_threshold": [-0.9, 0, 0.9]}
+    assert arbordx.tune(clinic(), grid=grid, **options).results.tuning.best == {
+        "score_threshold": 0
+    }
+    by_auc = arbordx.tune(clinic(), grid=grid, metric="auc", **options).results
+    assert any("3 settings tie" in warning for warning in by_auc.warnings)

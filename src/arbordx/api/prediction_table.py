@@ -5,23 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arbordx.core.estimator import TableClassifier
 from arbordx.core.origin import Outcome
-from arbordx.models.decision import decision_of
 from arbordx.study.study import Study
-
-
-def outcome_of(model: TableClassifier) -> Outcome:
-    """From the study that made the model or, for one fitted in Python, from its classes."""
-    if model.record_ is not None:
-        return model.record_.origin.outcome
-    names = tuple(str(name) for name in model.classes_)
-    if model.multilabel_:
-        return Outcome("multilabel", (), names)
-    if len(names) != 2:
-        return Outcome("multiclass", (), names)
-    decision = decision_of(model)
-    return Outcome("binary", (), names, decision.positive if decision else 1)
 
 
 def answer_columns(

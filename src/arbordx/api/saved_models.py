@@ -9,7 +9,7 @@ import pandas as pd
 
 from arbordx.api.destination import new_file
 from arbordx.api.options import Computing, Options, as_texts
-from arbordx.api.prediction_table import answer_columns, outcome_of, prediction_frame
+from arbordx.api.prediction_table import answer_columns, prediction_frame
 from arbordx.api.run import Figures, Output, Run
 from arbordx.core.estimator import TableClassifier
 from arbordx.data.dataset import FilePath, Reading, Source
@@ -17,6 +17,7 @@ from arbordx.data.new_patients import load_cohort, stream_patients
 from arbordx.data.write import write_csv
 from arbordx.errors import InputError
 from arbordx.explain.model_text import model_lines
+from arbordx.explain.outcome import outcome_of
 from arbordx.explain.reasons import main_reasons
 from arbordx.report.calculator import calculator_page
 from arbordx.storage.model_file import load

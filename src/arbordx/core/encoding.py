@@ -1,5 +1,6 @@
 """From the arrays and data frames that estimators are given to a ``Table``."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def learn_table(X: Any) -> Table:
         column: _categories(X.iloc[:, column], names[column]) for column in _non_numeric_columns(X)
     }
     categories = {column: levels for column, levels in found.items() if levels}
-    return _encode(X, Schema(names, categories, named))
+    return replace(_encode(X, Schema(names, categories, named)), dtypes=tuple(X.dtypes))
 
 
 def apply_schema(X: Any, schema: Schema, owner: str) -> Table:

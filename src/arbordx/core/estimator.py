@@ -36,7 +36,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         and inner fold.
         """
         patients = prepare_patients(X, y, sample_weight, groups, multilabel=self._accepts_labels)
-        return self._fit_patients(patients)
+        self._fit_patients(patients)
+        if sample_weight is not None:
+            self._realign_out_of_bag(np.asarray(sample_weight) > 0)
+        return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """rows x classes, in the order of ``classes_``; with several labels, rows x labels."""
@@ -85,15 +88,30 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_patients(self, patients: Patients) -> Self:
         self._validate_params()
-        for stale in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, stale)
+        self._forget()
         self.schema_ = patients.table.schema
         self.classes_ = patients.classes
         self.multilabel_ = patients.multilabel
         self.feature_ranges_ = patients.table.ranges()
         self.record_ = None
-        self._fit(patients)
+        try:
+            self._fit(patients)
+        except BaseException:
+            self._forget()  # Half a model must not pass for a fitted one.
+            raise
         return self
+
+    def _forget(self) -> None:
+        for fitted in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, fitted)
+
+    def _realign_out_of_bag(self, used: np.ndarray) -> None:
+        """Give the rows of weight zero, which fitting never saw, their places back as NaN."""
+        for name, values in vars(self).copy().items():
+            if name.startswith("oob_") and isinstance(values, np.ndarray):
+                aligned = np.full((len(used), *values.shape[1:]), np.nan)
+                aligned[used] = values
+                setattr(self, name, aligned)
 
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)

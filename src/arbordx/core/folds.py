@@ -50,7 +50,7 @@ def _balance(patients: Patients, shares: np.ndarray, random: np.random.Generator
     """Each row's part, by iterative stratification (Sechidis et al. 2011) of whole patients.
 
     Patients with the rarest label go first, each to the part that lacks most of that label among
-    those with room left.
+    those with room left. Their order is random: by size, large patients would never change sides.
     """
     groups = np.arange(len(patients)) if patients.groups is None else patients.groups
     _, patient_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
@@ -59,7 +59,7 @@ def _balance(patients: Patients, shares: np.ndarray, random: np.random.Generator
     np.add.at(counts, patient_of_row, np.column_stack([labels, ~labels.any(axis=1)]))
     totals = counts.sum(axis=0)
     rarest = np.where(counts > 0, totals, np.inf).argmin(axis=1)
-    order = np.lexsort((random.random(len(sizes)), -sizes, rarest, totals[rarest]))
+    order = np.lexsort((random.random(len(sizes)), rarest, totals[rarest]))
 
     lacking, room = np.outer(totals, shares), shares * len(patients)
     empty = np.ones(len(shares), bool)

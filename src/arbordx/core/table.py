@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,7 @@ class Table:
 
     values: np.ndarray
     schema: Schema
+    dtypes: tuple[Any, ...] | None = None  # Of the data frame that it came from.
 
     def __post_init__(self) -> None:
         # Any other layout, or a read-only array, would make every kernel compile again.
@@ -51,10 +53,11 @@ class Table:
         return len(self.values)
 
     def take(self, rows: np.ndarray | slice) -> "Table":
-        return Table(self.values[rows], self.schema)
+        return Table(self.values[rows], self.schema, self.dtypes)
 
     def select(self, columns: Sequence[int] | np.ndarray) -> "Table":
-        return Table(self.values.take(columns, axis=1), self.schema.select(columns))
+        dtypes = self.dtypes and tuple(self.dtypes[column] for column in columns)
+        return Table(self.values.take(columns, axis=1), self.schema.select(columns), dtypes)
 
     def ranges(self) -> np.ndarray:
         """columns x 2: each column's lowest and highest value; NaN where it has none."""

@@ -100,42 +100,38 @@ class DecidingClassifier(TableClassifier):
             decision = replace(decision, slope=slope, intercept=intercept)
         if self.sensitivity is None:
             return decision
-        cases = truth & scored
-        groups = None if patients.groups is None else patients.groups[cases]
-        risks, weights = decision.risk(scores[cases]), patients.weight[cases]
+        risks, cases = decision.risk(scores[truth & scored]), patients.take(truth & scored)
         return replace(
             decision,
-            threshold=self._cut(self.sensitivity, risks, weights, groups),
-            average_threshold=average_cut(risks, weights, self.sensitivity),
+            threshold=self._cut(self.sensitivity, risks, cases, decision.source),
+            average_threshold=average_cut(risks, cases.weight, self.sensitivity),
         )
 
     def _decision_by_cost(self, positive: int, source: Source) -> Decision:
         return Decision(positive, cost_threshold(self.miss_cost), source)
 
-    def _cut(
-        self, target: float, risks: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
-    ) -> float:
+    def _cut(self, target: float, risks: np.ndarray, cases: Patients, source: Source) -> float:
         confidence = self.sensitivity_confidence
         needed = cases_needed(target, confidence)
         if confidence is None:
             if len(risks) < needed:
                 self.warnings_ = (
                     f"A sensitivity of {target:.4g} needs at least {needed} cases to set the "
-                    "threshold by. With fewer it lies at the lowest case, and falls short on "
-                    "average.",
+                    f"threshold by, and there are {len(risks)}. It lies at the lowest of them, and "
+                    "falls short on average.",
                 )
-            return average_cut(risks, weights, target)
-        if np.ptp(weights) > 0:
+            return average_cut(risks, cases.weight, target)
+        if np.ptp(cases.weight) > 0:
             raise InputError("A sensitivity with confidence needs cases of equal weight.")
-        if (
-            groups is not None
-        ):  # Only patients are independent, so each counts once, at their worst.
+        if cases.groups is not None:
+            # Only patients are independent, so each counts once, at their worst.
             lowest_first = np.argsort(risks)
-            risks = risks[lowest_first[np.unique(groups[lowest_first], return_index=True)[1]]]
+            risks = risks[lowest_first[np.unique(cases.groups[lowest_first], return_index=True)[1]]]
         if len(risks) < needed:
+            where = "among those kept from the model" if source == "held-out" else "in training"
             raise InputError(
                 f"A sensitivity of {target:.4g} with confidence {confidence:.4g} needs at least "
-                f"{needed} cases to set the threshold by, and there are {len(risks)}. Lower the "
+                f"{needed} cases to set the threshold by, and there are {len(risks)} {where}. Lower the "
                 "target or the confidence."
             )
         return confident_cut(risks, target, confidence)

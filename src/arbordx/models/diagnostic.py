@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.tree import BaseDecisionTree
 from sklearn.utils import Tags, get_tags
 from sklearn.utils._param_validation import HasMethods
 
@@ -18,8 +19,12 @@ from arbordx.models.decision import DecidingClassifier, Decision
 from arbordx.models.foreign import ForeignClassifier
 from arbordx.models.forest import RandomForestClassifier
 from arbordx.models.ranker import FeatureRanker
+from arbordx.models.single_tree import SingleTree
 
 INNER_FOLDS = 5
+# Other trees' leaves say nothing of where this tree's leaves lie: one large leaf just under their
+# threshold would lose all its cases. So a tree's target is set on patients kept from it.
+TREE_CALIBRATION_FRACTION = 0.3
 
 
 class DiagnosticClassifier(DecidingClassifier):
@@ -39,7 +44,8 @@ class DiagnosticClassifier(DecidingClassifier):
     pos_label : the class that means disease; by default the second of ``classes_``.
     calibrate : False takes the estimator's own probabilities as the risks.
     calibration_fraction : a share of patients to keep from the estimator for good, and to learn
-        the curve and threshold on. It costs data, and makes a confidence exact.
+        the curve and threshold on. It costs data, and makes a confidence exact. A single tree with
+        a sensitivity target needs it, and by default gets 0.3.
     n_jobs, random_state : unless None, they replace the estimator's own.
 
     Attributes
@@ -92,7 +98,9 @@ class DiagnosticClassifier(DecidingClassifier):
     def _fit(self, patients: Patients) -> None:
         self.warnings_ = ()
         self.decision_ = self._out_of_bag = None
-        if patients.multilabel or len(patients.classes) > 2:
+        two_classes = not patients.multilabel and len(patients.classes) <= 2
+        self._check_estimator(two_classes)
+        if not two_classes:
             if self.miss_cost != 1 or self.sensitivity is not None:
                 raise InputError("A miss cost or sensitivity target needs a two-class outcome.")
             self._out_of_bag = self._fit_parts(patients)
@@ -103,8 +111,8 @@ class DiagnosticClassifier(DecidingClassifier):
 
     def _fit_and_decide(self, patients: Patients, positive: int) -> Decision:
         seed = derive_seed(draw_seed(self.random_state), 1)
-        if self.calibration_fraction is not None:
-            n_kept = int(np.clip(self.calibration_fraction * len(patients), 1, len(patients) - 1))
+        if fraction := self._kept_fraction():
+            n_kept = int(np.clip(fraction * len(patients), 1, len(patients) - 1))
             train, kept = (patients.take(rows) for rows in holdout_split(patients, n_kept, seed))
             self._fit_parts(train)
             untrained = self._decision_by_cost(positive, "held-out")
@@ -126,6 +134,30 @@ class DiagnosticClassifier(DecidingClassifier):
         untrained = self._decision_by_cost(positive, "inner folds")
         scores = self._inner_scores(patients, untrained, seed)
         return self._learn_decision(scores, patients, untrained, self.calibrate)
+
+    def _kept_fraction(self) -> float | None:
+        is_tree = isinstance(self.estimator, SingleTree | BaseDecisionTree)
+        if self.calibration_fraction is None and self.sensitivity is not None and is_tree:
+            return TREE_CALIBRATION_FRACTION
+        return self.calibration_fraction
+
+    def _check_estimator(self, two_classes: bool) -> None:
+        inner = self.estimator
+        if (
+            inner is not None
+            and not hasattr(inner, "predict_proba")
+            and not (two_classes and self.calibrate)
+        ):
+            raise InputError(
+                f"{type(inner).__name__} has no predict_proba, so it needs two classes and calibrate=True."
+            )
+        if isinstance(inner, DecidingClassifier):
+            for name, unset in ("miss_cost", 1), ("sensitivity", None), ("score_threshold", None):
+                if getattr(inner, name, unset) not in (unset, getattr(self, name, unset)):
+                    raise InputError(
+                        f"The inner estimator's {name} would be ignored, since DiagnosticClassifier "
+                        "sets the threshold. Give the cost or target to that."
+                    )
 
     def _inner_scores(self, patients: Patients, untrained: Decision, seed: int) -> np.ndarray:
         scores, inner = np.full(len(patients), np.nan), clone(self)

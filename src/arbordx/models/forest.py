@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from arbordx.core import parameters
+from arbordx.core.encoding import category_name
 from arbordx.core.estimator import TableClassifier, draw_seed
 from arbordx.core.patients import Patients
 from arbordx.core.table import Table
@@ -159,8 +160,11 @@ class RandomForestClassifier(TableClassifier):
 
 
 def _multiples(by_class: dict[Any, float], classes: list[Any]) -> np.ndarray:
-    multiples = np.array([by_class.get(label, 1.0) for label in classes], float)
-    if set(by_class) - set(classes) or not np.all((multiples > 0) & (multiples <= 100)):
+    # Keys are matched as text too, which is all that JSON on a command line can give.
+    by_name = {category_name(label): multiple for label, multiple in by_class.items()}
+    names = [category_name(label) for label in classes]
+    multiples = np.array([by_name.get(name, 1.0) for name in names], float)
+    if set(by_name) - set(names) or not np.all((multiples > 0) & (multiples <= 100)):
         raise InputError(
             f"class_bootstrap must map classes ({listing(classes)}) to numbers above 0, up to 100."
         )

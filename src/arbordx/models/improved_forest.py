@@ -141,10 +141,9 @@ class ImprovedForestClassifier(DecidingClassifier):
         positive, seed = self._positive_class(patients), draw_seed(self.random_state)
         settings = self._settings(patients)
         sample = _search_sample(patients, seed) if len(settings) > 1 else patients
-        trials = (
-            self._try(name, levers, sample, positive, seed) for name, levers in settings.items()
+        best, self.candidates_ = self._choose(
+            self._trials(settings, sample, positive, seed), sample
         )
-        best, self.candidates_ = self._choose(trials, sample)
         if sample is not patients:
             name = best.candidate.name
             best = self._try(name, settings[name], patients, positive, seed)
@@ -168,6 +167,17 @@ class ImprovedForestClassifier(DecidingClassifier):
         }
         rivals = {name: plain | change for name, change in changes.items() if self.search}
         return {"plain": plain} | {name: rival for name, rival in rivals.items() if rival != plain}
+
+    def _trials(
+        self, settings: dict[str, dict[str, Any]], patients: Patients, positive: int, seed: int
+    ) -> Iterator[_Trial]:
+        """One at a time, so that the forests that lose are not all held at once."""
+        for name, levers in settings.items():
+            try:
+                yield self._try(name, levers, patients, positive, seed)
+            except InputError:  # A balanced bootstrap never leaves a lone case out of bag.
+                if name == "plain":
+                    raise
 
     def _try(
         self, name: str, levers: dict[str, Any], patients: Patients, positive: int, seed: int

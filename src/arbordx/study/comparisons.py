@@ -1,5 +1,6 @@
 """Paired tests between models that were given the same patients."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Literal
 
@@ -15,6 +16,7 @@ from arbordx.study.scoring import AUCS, Scorer
 from arbordx.study.study import HeldOut
 
 LEVEL = 0.05
+_ROUNDING = 1e-12
 FoldTest = Literal["corrected", "plain"]
 
 
@@ -33,6 +35,12 @@ def compare_pairs(
         differences = by_fold[first][metric] - by_fold[second][metric]
         if len(splits) == 1:
             return _test_patients(held_out[first], held_out[second], metric, scorer, differences[0])
+        if np.ptp(differences) < _ROUNDING < abs(differences[0]):
+            # Folds that all agree give no t, and are too few for a sign test to find even a gulf.
+            once = held_out[first].by_repeat()[0], held_out[second].by_repeat()[0]
+            name, test = _test_patients(*once, metric, scorer, differences[0])
+            if not np.isnan(test.p_value):
+                return name, replace(test, difference=differences[0])
         if fold_test == "plain":
             return "paired t", corrected_t_test(differences, 0.0)
         overlap = len(held_out[first].rows) / n_train

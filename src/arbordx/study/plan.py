@@ -69,26 +69,33 @@ class Plan:
 
     def checked_splits(self, dataset: Dataset, goal: Goal) -> list[Split]:
         """The splits, unless there are too few patients for them or for the goal."""
-        patients, outcome = dataset.patients, dataset.origin.outcome
+        patients = dataset.patients
         if self.cross_validates:
             self._check_folds(dataset)
         splits = self.splits(patients)
         if any(split.test is None or not len(split.train) * len(split.test) for split in splits):
             raise InputError("--holdout leaves no patient on one side. Choose another size.")
-        if goal.sensitivity and goal.confidence:
-            needed = cases_needed(goal.sensitivity, goal.confidence)
-            is_case = patients.y == outcome.positive
-            fewest = min(_count(patients, s.train[is_case[s.train]]) for s in splits)
-            if fewest < needed:
-                total = math.ceil(needed / self._training_share(len(patients)) - 1e-9)
-                present = _count(patients, np.flatnonzero(is_case))
-                raise InputError(
-                    f"A sensitivity of {goal.sensitivity:g} with confidence {goal.confidence:g} "
-                    f"needs {needed} cases to set the threshold by, so at least {total} to "
-                    f"validate it this way. There are {present}. Lower --sensitivity or "
-                    "--confidence, or leave --confidence out."
-                )
+        self.check_cases(dataset, goal, splits)
         return splits
+
+    def check_cases(
+        self, dataset: Dataset, goal: Goal, splits: list[Split], inner_share: float = 1.0
+    ) -> None:
+        """Refuse a confidence that ``inner_share`` of a training side has too few cases for."""
+        if not (goal.sensitivity and goal.confidence):
+            return
+        patients, needed = dataset.patients, cases_needed(goal.sensitivity, goal.confidence)
+        is_case = patients.y == dataset.origin.outcome.positive
+        in_training = math.ceil(needed / inner_share - 1e-9)
+        if min(_count(patients, s.train[is_case[s.train]]) for s in splits) < in_training:
+            total = math.ceil(in_training / self._training_share(len(patients)) - 1e-9)
+            present = _count(patients, np.flatnonzero(is_case))
+            raise InputError(
+                f"A sensitivity of {goal.sensitivity:g} with confidence {goal.confidence:g} needs "
+                f"{needed} cases to set the threshold by, so at least {total} to validate it this "
+                f"way. There are {present}. Lower --sensitivity or --confidence, or leave "
+                "--confidence out."
+            )
 
     def describe(self, dataset: Dataset, splits: list[Split]) -> Validation:
         n_held_out = sum(len(s.test) for s in splits if s.repeat == 0 and s.test is not None)

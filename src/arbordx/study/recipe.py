@@ -10,7 +10,7 @@ from sklearn.utils._param_validation import InvalidParameterError
 from arbordx.core.estimator import TableClassifier
 from arbordx.core.origin import Outcome, Task
 from arbordx.core.patients import Patients
-from arbordx.errors import InputError, unknown_name
+from arbordx.errors import InputError, listing, unknown_name
 from arbordx.models.decision import DecidingClassifier
 from arbordx.models.diagnostic import DiagnosticClassifier, learner_of
 from arbordx.models.multilabel.per_label import PerLabelClassifier
@@ -66,32 +66,34 @@ class Recipe:
 
     def build(self, patients: Patients, seed: int, n_jobs: int = 1) -> TableClassifier:
         """The estimator, unfitted, inside whatever it needs for ranking and for the threshold."""
+        shared = {"random_state": seed, "n_jobs": n_jobs, **self._goal_parameters(patients)}
+        learner = self._learner(shared)
+        wrapping = {n: v for n, v in self.parameters.items() if n in _WRAPPER_PARAMETERS}
+        is_binary, decides = self.outcome.task == "binary", isinstance(learner, DecidingClassifier)
+        if wrapping and not is_binary:
+            raise InputError(f"{listing(wrapping)} can only be set for a two-class outcome.")
+        if not (self.selection or wrapping or (is_binary and not decides)):
+            return learner
+        if self.parameters.get("score_threshold") is not None:
+            raise InputError(
+                "A fixed score_threshold cannot be combined with ranking or recalibration."
+            )
+        if decides:  # The wrapper gives the guarantee.
+            learner.set_params(sensitivity_confidence=None)
+        wrapping = {"calibrate": self.method.calibrate, **wrapping}
+        ranker = make_ranker(self.selection) if self.selection else None
+        return _check_parameters(DiagnosticClassifier(learner, ranker=ranker, **wrapping, **shared))
+
+    def _learner(self, shared: dict[str, Any]) -> TableClassifier:
         method, task = self.method, self.outcome.task
         kind, suitable = _OUTCOME_KINDS[task]
         if method.outcomes not in suitable:
             raise InputError(f"The model '{self.name}' cannot learn an outcome with {kind}.")
-        shared = {"random_state": seed, "n_jobs": n_jobs, **self._goal_parameters(patients)}
-        own = {**method.defaults, **self.parameters}
-        wrapping = {name: own.pop(name) for name in _WRAPPER_PARAMETERS if name in own}
-        model = method.load_class()(**own)
-        model.set_params(**{n: v for n, v in shared.items() if n in model.get_params()})
-        _check_parameters(model)
-        if task == "multilabel" and method.outcomes == "per label":
-            model = PerLabelClassifier(model)
-
-        if isinstance(model, DecidingClassifier) and not (self.selection or wrapping):
-            return model
-        if own.get("score_threshold") is not None:
-            raise InputError(
-                "A fixed score_threshold cannot be combined with ranking or recalibration."
-            )
-        if task != "binary" and not self.selection:
-            return model
-        if isinstance(model, DecidingClassifier):  # The wrapper gives the guarantee.
-            model.set_params(sensitivity_confidence=None)
-        wrapping = {"calibrate": method.calibrate, **wrapping}
-        ranker = make_ranker(self.selection) if self.selection else None
-        return _check_parameters(DiagnosticClassifier(model, ranker=ranker, **wrapping, **shared))
+        learner, given = method.load_class()(), {**method.defaults, **self.parameters, **shared}
+        learner.set_params(**{n: v for n, v in given.items() if n in learner.get_params()})
+        _check_parameters(learner)
+        per_label = task == "multilabel" and method.outcomes == "per label"
+        return PerLabelClassifier(learner) if per_label else learner
 
     def _goal_parameters(self, patients: Patients) -> dict[str, Any]:
         if self.outcome.positive is None:

@@ -42,7 +42,13 @@ class Scorer:
     pool_folds: bool = False  # For AUCs, where a fold holds too few rows to have its own.
 
     def metrics(self, held_out: HeldOut) -> Metrics:
-        return _over_repeats(held_out, self._metrics)
+        metrics = _over_repeats(held_out, self._means_and_auc)
+        if self.outcome.task != "binary":
+            return metrics
+        # From the mean counts, since a mean of ratios would contradict the sensitivity beside it.
+        ratios = clinical.likelihood_ratios(*self._effective_counts(held_out))
+        metrics["lr_positive"], metrics["lr_negative"] = ratios
+        return metrics | _over_repeats(held_out, self._calibration)
 
     def compared_metrics(self, held_out: HeldOut) -> Metrics:
         """Only those that rank models, which are also the quick ones."""
@@ -70,9 +76,7 @@ class Scorer:
         return OperatingPoint(float(np.mean(thresholds)), metrics)
 
     def at_prevalence(self, held_out: HeldOut, prevalence: float) -> tuple[Estimate, Estimate]:
-        counts = np.mean([self._effective_counts(part) for part in held_out.by_repeat()], axis=0)
-        tp, fn, fp, tn = counts.tolist()
-        return clinical.predictive_values(tp, fn, fp, tn, prevalence)
+        return clinical.predictive_values(*self._effective_counts(held_out), prevalence)
 
     def fold_values(self, held_out: HeldOut) -> dict[str, np.ndarray]:
         """Each compared metric in each fold; NaN where it is undefined."""
@@ -102,15 +106,9 @@ class Scorer:
         )
         return truth[:, columns], part.probabilities[:, columns]
 
-    def _metrics(self, part: HeldOut) -> Metrics:
-        metrics = self._means_and_auc(part)
-        if self.outcome.task != "binary":
-            return metrics
+    def _calibration(self, part: HeldOut) -> Metrics:
         truth, risks = (matrix[:, 0] for matrix in self.auc_columns(part))
-        lr_positive, lr_negative = clinical.likelihood_ratios(*self._effective_counts(part))
-        return metrics | {
-            "lr_positive": lr_positive,
-            "lr_negative": lr_negative,
+        return {
             "calibration_slope": clinical.calibration_slope(truth, risks, part.groups),
             "calibration_intercept": clinical.calibration_intercept(truth, risks, part.groups),
         }
@@ -143,7 +141,7 @@ class Scorer:
     def _mean(self, name: str, rows: np.ndarray, part: HeldOut, inflation: float) -> Estimate:
         if name in _NOBODY and np.isnan(rows).all():
             return Estimate(None, reason=_NOBODY[name])
-        if name in _SHARES and inflation == 1:
+        if name in _SHARES and not _is_cross_validated(part):
             return proportion(rows, part.groups)
         highest = self._highest(name)
         return bounded_mean(rows.clip(0, highest), part.groups, high=highest, inflation=inflation)
@@ -177,15 +175,19 @@ class Scorer:
                 inflations[name] *= 1 + means.var(ddof=1) / between_patients
         return inflations
 
-    def _effective_counts(self, part: HeldOut) -> tuple[float, float, float, float]:
+    def _effective_counts(self, held_out: HeldOut) -> tuple[float, float, float, float]:
         """TP, FN, FP and TN, scaled down to the independent patients that would tell as much."""
-        values, inflations = self.row_values(part), self._inflations(self.row_values, part)
+        repeats = [
+            (self.row_values(part), self._inflations(self.row_values, part), part.groups)
+            for part in held_out.by_repeat()
+        ]
 
         def right_and_wrong(name: str) -> tuple[float, float]:
-            if np.isnan(share := _known_mean(values[name])):
+            share = np.mean([_known_mean(values[name]) for values, _, _ in repeats])
+            if np.isnan(share):
                 return 0.0, 0.0
-            n = effective_rows(values[name], part.groups) / inflations[name]
-            return n * share, n * (1 - share)
+            n = np.mean([effective_rows(v[name], groups) / i[name] for v, i, groups in repeats])
+            return float(n * share), float(n * (1 - share))
 
         (tp, fn), (tn, fp) = right_and_wrong("sensitivity"), right_and_wrong("specificity")
         return tp, fn, fp, tn
@@ -203,8 +205,12 @@ def _has(y: np.ndarray, column: int) -> np.ndarray:
     return y[:, column] == 1 if y.ndim == 2 else y == column
 
 
+def _is_cross_validated(part: HeldOut) -> bool:
+    return bool(np.ptp(part.fold))
+
+
 def _fold_inflation(part: HeldOut) -> float:
-    return FOLD_INFLATION if np.ptp(part.fold) else 1.0
+    return FOLD_INFLATION if _is_cross_validated(part) else 1.0
 
 
 def _known(values: np.ndarray) -> np.ndarray:

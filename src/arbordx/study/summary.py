@@ -7,8 +7,7 @@ import numpy as np
 
 from arbordx.core.folds import count_patients
 from arbordx.data.dataset import Dataset
-from arbordx.errors import InputError, listing
-from arbordx.study.measures import TITLES
+from arbordx.errors import InputError
 from arbordx.study.results import Data, ModelResult, RankedFeature, Results, Validation
 from arbordx.study.scoring import Scorer
 from arbordx.study.software import software_versions
@@ -77,6 +76,8 @@ def assemble(
     """The results, with every notice and warning gathered from the data and the models."""
     failed = {label: _explain(error) for label, error in (failures or {}).items()}
     notices, cautions = list(dataset.notices), [*dataset.warnings, *warnings]
+    if (selection := parts.get("selection")) and command != "rank":
+        notices.append(f"Each fit keeps the top {selection.top} features by {selection.criterion}.")
     if test:
         notices += [f"In {test.name}: {notice}" for notice in test.notices]
         cautions += [f"In {test.name}: {warning}" for warning in test.warnings]
@@ -116,15 +117,11 @@ def _explain(error: Exception) -> str:
 
 
 def _undefined(models: dict[str, ModelResult]) -> list[str]:
-    labels_by_problem: dict[tuple[str, str | None], list[str]] = {}
+    found = []
     for label, model in models.items():
-        for name, estimate in model.metrics.items():
-            if estimate.value is None:
-                labels_by_problem.setdefault((TITLES[name], estimate.reason), []).append(label)
-    return [
-        f"{title} is undefined for {listing(labels)}: {reason}."
-        for (title, reason), labels in labels_by_problem.items()
-    ]
+        undefined = [f"{n} ({e.reason})" for n, e in model.metrics.items() if e.value is None]
+        found += [f"Undefined for '{label}': {'; '.join(undefined)}."] * bool(undefined)
+    return found
 
 
 def _overlap(dataset: Dataset, test: Dataset) -> list[str]:

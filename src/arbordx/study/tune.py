@@ -66,20 +66,25 @@ def tune_study(
     oob_repeats: int,
 ) -> Study:
     plan, patients, splits = setting.plan, setting.dataset.patients, setting.splits
-    points, metric = _points(grid), _metric(metric, setting)
+    points, metric = _points(grid), _metric(metric, grid, setting)
     if by not in ("cv", "oob") or oob_repeats < 1:
         raise InputError("--by must be 'cv' or 'oob', and --oob-repeats at least 1.")
     recipes = tuple(replace(recipe, parameters={**recipe.parameters, **p}) for p in points)
     for candidate in recipes:
         candidate.build(patients, plan.seed)  # A bad value fails now, not after the good ones.
     search = Search(recipes, metric, by, plan.folds, oob_repeats if by == "oob" else plan.repeats)
-    scores = search.score(patients, plan.seed, setting.runner)
+    # With a single split, one search on its training side is the whole procedure.
+    is_nested = len(splits) > 1
+    inner = search
+    if is_nested and by == "cv":
+        inner = replace(search, folds=min(plan.folds, INNER_FOLDS), repeats=1)
+    if by == "cv":
+        plan.check_cases(setting.dataset, setting.goal, splits, 1 - 1 / inner.folds)
+    searched = patients if is_nested else patients.take(splits[0].train)
+    scores = search.score(searched, plan.seed, setting.runner)
     winner = search.winner(scores)
 
-    inner = (
-        search if by == "oob" else replace(search, folds=min(plan.folds, INNER_FOLDS), repeats=1)
-    )
-    nested: dict[str, Fittable] = {recipe.name: inner}
+    nested: dict[str, Fittable] = {recipe.name: inner if is_nested else recipes[winner]}
     if setting.outcome.task == "multilabel":
         nested.setdefault("prior", setting.recipe("prior"))
     validated = validate_all(nested, splits, setting.sides, setting.runner, "Validating the search")
@@ -89,7 +94,7 @@ def tune_study(
         models={
             n: summarise_model(n, settings[n], own, setting.scorer) for n, own in validated.items()
         },
-        warnings=fold_warnings(validated),
+        warnings=fold_warnings(validated) + _ties(scores, metric, winner),
         tuning=Tuning(
             by=by,
             metric=metric,
@@ -104,6 +109,11 @@ def tune_study(
     return Study(results, setting.dataset, setting.evaluated, held_out)
 
 
+def _ties(scores: list[Metrics], metric: str, winner: int) -> list[str]:
+    n_tied = sum(point[metric].value == scores[winner][metric].value for point in scores)
+    return [f"{n_tied} settings tie for the best {metric}; the first was taken."] * (n_tied > 1)
+
+
 def _points(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     n_points = math.prod(len(values) for values in grid.values()) if grid else 0
     if not 1 <= n_points <= MOST_POINTS:
@@ -114,13 +124,15 @@ def _points(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-def _metric(name: str | None, setting: Setting) -> str:
+def _metric(name: str | None, grid: Mapping[str, Any], setting: Setting) -> str:
     """By default, what the stated goal makes matter."""
     known = COMPARED[setting.outcome.task]
     if name is None and setting.goal.sensitivity is not None:
         return "specificity"
     if name is None:
-        return known[0] if setting.goal.miss_cost == 1 else "expected_cost"
+        # The AUC is blind to the threshold.
+        by_cost = setting.goal.miss_cost != 1 or "score_threshold" in grid
+        return "expected_cost" if by_cost else known[0]
     if name not in known:
         raise unknown_name("metric", name, known)
     return name

@@ -134,18 +134,23 @@ def _calibration(study: Study) -> Iterator[str]:
         yield "The model’s own probabilities were taken as risks, without recalibration."
     else:
         yield f"Risks came from a logistic curve (Platt 1999) on {_SCORES[decision.source]}."
+    if decision is not None and decision.source == "held-out":
+        yield (
+            "In every fit, the final one too, a stratified part of the patients was kept back from "
+            "training, and served only for calibration or the threshold."
+        )
 
 
 def _threshold(results: Results, goal: Goal) -> str:
     if goal.sensitivity and goal.confidence:
         return (
-            f"The threshold was an order statistic of the training cases’ risks, chosen to give a "
+            f"The threshold was an order statistic of the cases’ risks, chosen to give a "
             f"sensitivity of at least {stated_percent(goal.sensitivity)} with "
             f"{stated_percent(goal.confidence)} confidence (Tong, Feng and Li 2018)."
         )
     if goal.sensitivity:
         return (
-            "The threshold was the quantile of the training cases’ risks that gives a sensitivity "
+            "The threshold was the quantile of the cases’ risks that gives a sensitivity "
             f"of {stated_percent(goal.sensitivity)} on average."
         )
     text = (

@@ -9,7 +9,12 @@ from arbordx.models.cart import CARTClassifier
 from arbordx.models.combined_forest import CombinedForestClassifier
 from arbordx.models.diagnostic import learner_of
 from arbordx.models.forest import RandomForestClassifier
-from arbordx.models.improved_forest import CLEAR_LEAD, Candidate, ImprovedForestClassifier
+from arbordx.models.improved_forest import (
+    CLEAR_LEAD,
+    CLEAR_SAVING,
+    Candidate,
+    ImprovedForestClassifier,
+)
 from arbordx.models.single_tree import SingleTree
 from arbordx.report import cells, wording
 from arbordx.report.document import Blocks, Figure, Paragraph, Row, Table
@@ -110,7 +115,8 @@ def _candidates(candidates: tuple[Candidate, ...]) -> Table:
         "candidates",
         "The forests that were tried, out of bag, each at its own threshold. s is strength and ρ "
         "mean correlation, in non-cases (0) and cases (1). Lead is the saving over the plain "
-        f"forest in standard errors; another is kept only with more than {CLEAR_LEAD}.",
+        f"forest in standard errors; another is kept only with more than {CLEAR_LEAD:g}, and "
+        f"a saving of at least {CLEAR_SAVING:.0%}.",
         ["Forest", "mtry", "Leaf", "s₀", "s₁", "ρ₀", "ρ₁", "TPR ≥", "FPR ≤", "Cost", "Lead"],
         rows,
     )
