@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,11 +10,12 @@ from statsmodels.stats.multitest import multipletests
 
 from arbordx.errors import InputError
 from arbordx.metrics import PairedTest, corrected_t_test, holm, mcnemar_test
-from arbordx.metrics.paired import paired_mean_test, plain_t_test
+from arbordx.metrics.paired import paired_mean_test
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 DIFFERENCES = np.random.default_rng(0).normal(0.02, 0.05, 30)
+plain_t_test = partial(corrected_t_test, test_share_over_train=0)
 T_TESTS = pytest.mark.parametrize(
     "test", [plain_t_test, paired_mean_test, lambda values: corrected_t_test(values, 1 / 9)]
 )

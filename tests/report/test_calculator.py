@@ -86,15 +86,16 @@ def assert_agrees(page, model, patients):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_savable_model_answers_as_in_python(kind, calculator):
     model = fitted(kind)
-    assert_agrees(calculator(model), model, new_patients(80))
+    assert_agrees(calculator(model), model, new_patients())
 
 
 @pytest.mark.parametrize("name", SAVABLE)
 def test_a_patient_exactly_at_a_sensitivity_threshold_is_positive(name, calculator):
     model = DiagnosticClassifier(small(name), sensitivity=0.8).fit(X, OUTCOMES["binary"])
-    risk = np.sort(model.predict_proba(X)[:, 1])[len(X) // 2]
-    model.decision_ = replace(model.decision_, threshold=risk)
-    assert_agrees(calculator(model), model, X)
+    risks = model.predict_proba(X)[:, 1]
+    nearest = np.argsort(risks)[len(X) // 2 - 8 : len(X) // 2 + 9]
+    model.decision_ = replace(model.decision_, threshold=risks[nearest[8]])
+    assert_agrees(calculator(model), model, X.iloc[nearest])
 
 
 def test_one_copy_for_each_class_and_a_very_deep_tree_answer_as_in_python(calculator):

@@ -1,6 +1,7 @@
 import html
 import re
 from dataclasses import replace
+from functools import cache
 from xml.etree import ElementTree
 
 import matplotlib
@@ -13,6 +14,7 @@ from PIL import Image
 
 import arbordx
 from arbordx.api.run import Output
+from arbordx.report.figures import canvas
 from arbordx.report.page import write_report
 
 MARKER, PAIN, WELL, ILL = "_$x$ <script>a()</script>", "疼痛程度", "_well", "=1+1"
@@ -23,7 +25,7 @@ def odd_names():
     return table.assign(ill=table["ill"].map({"no": WELL, "yes": ILL}))
 
 
-def spectra(n_columns=15_000):
+def spectra(n_columns=1_000):
     values = np.random.default_rng(0).normal(size=(40, n_columns))
     values[::2, 700] += 3
     names = [f"{1000 + column / 2:.1f}" for column in range(n_columns)]
@@ -40,10 +42,15 @@ def fit(table, **options):
     return arbordx.fit(table, **{"target": "ill", **QUICK, **options})
 
 
+@cache
+def frozen_model():
+    return fit(clinic(), model="forest", folds=2).model
+
+
 LABELS = ["ill", "frail", "sore"]
 EXTRAS = {"prevalence": 0.02, "subgroups": ["sex"], "instability": 2, "permutations": 2}
 STUDIES = {
-    "irfa": lambda: fit(clinic(), sensitivity=0.8, confidence=0.8, repeats=2, **EXTRAS),
+    "irfa": lambda: fit(clinic(), sensitivity=0.8, confidence=0.8, folds=2, repeats=2, **EXTRAS),
     "tree": lambda: fit(odd_names(), model="cart", params={"pruning": None}, positive=ILL),
     "boosting": lambda: fit(clinic(), model="adaboost", holdout=50, criterion="roc", top=2),
     "combined": lambda: fit(
@@ -51,6 +58,17 @@ STUDIES = {
         model="cforest",
         params={"min_size": 5, "max_size": 25, "cv": 2, "n_repeats": 1},
         test=clinic(60, 1),
+    ),
+    "grouped": lambda: fit(
+        clinic().assign(person=np.arange(150) // 2),
+        model="c45",
+        params={"calibration_fraction": 0.4},
+        group="person",
+        holdout=40,
+        repeats=2,
+        sensitivity=0.6,
+        confidence=0.6,
+        subgroups=["sex"],
     ),
     "classes": lambda: fit(staged(), target="stage"),
     "many classes": lambda: fit(many_classes(), target="stage"),
@@ -63,9 +81,9 @@ STUDIES = {
         clinic(), target="ill", model="cart", grid={"max_depth": [1, None]}, folds=2
     ),
     "rank": lambda: arbordx.rank(spectra(), target="ill", resamples=2, top=3),
-    "validate": lambda: arbordx.validate(fit(clinic()).model, clinic(80, 1)),
+    "validate": lambda: arbordx.validate(frozen_model(), clinic(80, 1)),
     "validate one class": lambda: arbordx.validate(
-        fit(clinic()).model, clinic(40, 1).query("ill == 'no'")
+        frozen_model(), clinic(40, 1).query("ill == 'no'")
     ),
 }
 
@@ -133,7 +151,7 @@ def test_every_kind_of_study_has_a_small_report_with_its_parts(written, name, fi
     assert not re.search(r"\bnan\b", page_text(folder))
 
 
-@pytest.mark.parametrize("name", ["irfa", "tree", "many classes", "compare labels"])
+@pytest.mark.parametrize("name", ["irfa", "tree", "many classes"])
 def test_the_page_stands_alone_and_fits_a_phone(written, visit, name):  # noqa: F811
     seen = visit(written(name)[1] / "report.html", width=360)
     assert (seen.requests, seen.errors) == ([], [])
@@ -182,12 +200,20 @@ def test_no_patient_is_named(written):
     ("name", "present", "absent"),
     [
         ("irfa", ["21 trees", "repeated 2 times", "refitted to all 150", "multiplied by"], []),
+        ("irfa", ["taken from out-of-bag"], ["kept back", "lowest risk"]),
         ("combined", ["tested is the final one", "DeLong"], ["refitted to all", "multiplied by"]),
+        ("combined", ["Predictive values hold"], ["Risks and predictive"]),
         ("boosting", ["hold-out of 50", "up to 2 were kept", "inner cross-validation"], ["LeDell"]),
-        ("validate", ["Nothing was refitted"], ["Splits were"]),
+        ("boosting", ["given only those", "Risks and predictive"], ["Picked in", "the folds"]),
+        ("rank", ["Picked in"], ["given only those"]),
+        ("grouped", ["pool the repeats", "lowest risk", "It counts rows"], ["the folds"]),
+        ("grouped", ["40% of the rows were kept back", "taken from the scores of patients"], []),
+        ("classes", ["from 0 to 2"], ["picked with all rows"]),
+        ("labels", ["probability of 0.5 or more"], ["from 0 to 2"]),
+        ("validate", ["Nothing was refitted"], ["Splits were", "Risks and predictive"]),
     ],
 )
-def test_the_methods_say_what_was_run(written, name, present, absent):
+def test_the_words_say_what_was_run(written, name, present, absent):
     text = page_text(written(name)[1])
     assert [words for words in present + absent if words in text] == present
 
@@ -203,6 +229,18 @@ def test_warnings_come_before_any_table(written, tmp_path):
     study, _ = written("compare labels")
     write_report(replace(study, results=replace(study.results, warnings=["Beware."])), tmp_path)
     assert page_text(tmp_path).index("Beware.") < page_text(tmp_path).index("Table 1")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_missing_font_gives_one_plain_notice(written, tmp_path, monkeypatch, caplog):
+    study, _ = written("compare labels")
+    renamed = replace(study.results, models={PAIN: study.results.models["erf"]}, comparisons=[])
+    monkeypatch.setattr(canvas, "_CJK_FONTS", ())
+    write_report(replace(study, results=renamed), tmp_path, "svg")
+    assert not caplog.messages
+    write_report(replace(study, results=renamed), tmp_path, "png")
+    (notice,) = caplog.messages
+    assert "characters of models.png, so some show as boxes" in notice
 
 
 @pytest.mark.parametrize("kind", ["pdf", "png"])

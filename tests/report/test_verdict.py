@@ -79,7 +79,7 @@ def test_a_threshold_that_is_no_use_is_named():
 @pytest.mark.parametrize(
     ("outcome", "words"),
     [
-        ("better", "It did better than logistic regression"),
+        ("better", "The model did better than logistic regression"),
         ("worse", "A simple baseline wins"),
         ("not distinguishable", "cannot be told apart from logistic regression"),
     ],

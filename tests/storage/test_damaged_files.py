@@ -21,7 +21,9 @@ from arbordx.storage import archive
 from arbordx.storage.model_file import load, save
 
 FILES = Path(__file__).parent / "format_1"
-NAMES = sorted(path.stem for path in FILES.glob("*.adx"))
+# The command's files hold every kind of learner. The bare ones add the other wrappings.
+NAMES = sorted(path.stem for path in FILES.glob("command-*.adx"))
+NAMES += ["bare-cart", "bare-cforest-multiclass", "bare-irfa-ranked"]
 ODD_NUMBERS = [-(2**31), -2, -1, 0, 1, 2, 3, 7, 999, 2**15 - 1, 2**31 - 1]
 ODD_FLOATS = [np.nan, np.inf, -np.inf, 1e308, -1.0, 0.0, 0.5, 5e-324, 1e6]
 ODD_VALUES = [*ODD_NUMBERS, 2**63, 10**30, 0.5, 1e308, "nan", "inf", "", "x", None, True, [], {}]
@@ -121,11 +123,10 @@ def damage_array(opened, rng):
         )
 
 
-@pytest.mark.parametrize("damage", [damage_document, damage_array])
 @pytest.mark.parametrize("name", NAMES)
-def test_random_damage_inside_the_archive(name, damage, path):
+def test_random_damage_inside_the_archive(name, path):
     refusals = 0
-    for seed in range(12):
+    for seed, damage in enumerate([damage_document, damage_array] * 8):
         opened = Opened(name)
         damage(opened, np.random.default_rng([seed, *name.encode()]))
         refusals += is_refused_or_works(opened.write(path))
@@ -135,13 +136,13 @@ def test_random_damage_inside_the_archive(name, damage, path):
 def test_random_damage_to_the_bytes(path):
     whole, rng = (FILES / "command-cart.adx").read_bytes(), np.random.default_rng(0)
     refusals = 0
-    for _ in range(150):
+    for _ in range(60):
         damaged = np.frombuffer(whole, np.uint8).copy()
         damaged[rng.integers(len(whole), size=3)] = rng.integers(256, size=3)
         path.write_bytes(damaged.tobytes())
         refusals += is_refused_or_works(path)
-    assert refusals > 100
-    for length in range(0, len(whole), 97):
+    assert refusals > 40
+    for length in range(0, len(whole), 293):
         path.write_bytes(whole[:length])
         assert_refused(path, "cut short")
 

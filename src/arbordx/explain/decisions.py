@@ -21,11 +21,23 @@ def node_decisions(model: TableClassifier) -> np.ndarray:
     return _without_tree(model)._answer(frequencies)[1]
 
 
+class _AtNodes(TableClassifier):
+    """Stands in for a tree. Each row is the class frequencies of the node where a patient ends."""
+
+    def __init__(self, tree: TableClassifier) -> None:
+        self.tree = tree
+
+    def _probabilities(self, table: Table) -> np.ndarray:
+        return table.values
+
+    def _decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return self.tree._decide(probabilities)
+
+
 def _without_tree(model: TableClassifier) -> TableClassifier:
-    """A copy that takes each row for its tree's answer, and then decides as ``model`` does."""
-    rest = copy(model)
-    if isinstance(rest, DiagnosticClassifier):
-        rest.ranker_, rest.estimator_ = None, _without_tree(rest.estimator_)
-    else:
-        rest._probabilities = lambda table: table.values  # type: ignore[method-assign]
-    return rest
+    """The same calibration and threshold, around the stand-in."""
+    if not isinstance(model, DiagnosticClassifier):
+        return _AtNodes(model)
+    wrapper = copy(model)
+    wrapper.ranker_, wrapper.estimator_ = None, _without_tree(model.estimator_)
+    return wrapper

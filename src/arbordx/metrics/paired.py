@@ -34,11 +34,6 @@ def corrected_t_test(differences: ArrayLike, test_share_over_train: float) -> Pa
     return _t_test(differences, None, test_share_over_train, "folds")
 
 
-def plain_t_test(differences: ArrayLike) -> PairedTest:
-    """The paired t-test over folds. It takes them for independent, and so claims too much."""
-    return corrected_t_test(differences, 0.0)
-
-
 def paired_mean_test(row_differences: ArrayLike, groups: ArrayLike | None = None) -> PairedTest:
     """The t-test of a mean difference over held-out rows, with the patient as the unit."""
     return _t_test(row_differences, groups, 0.0, "patients")

@@ -1,5 +1,6 @@
 """A study as one offline page, with its figures and tables as files beside it."""
 
+import logging
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -24,6 +25,7 @@ from arbordx.report.sections import (
     robustness,
     summary,
 )
+from arbordx.report.wording import series
 from arbordx.study.study import Study
 
 # A section that has nothing to say of a study is left out.
@@ -50,7 +52,7 @@ def write_report(study: Study, folder: Path, figures: Literal["svg", "pdf", "png
     """Write ``report.html``, ``tables/*.csv``, and ``figures/*`` as SVG and as ``figures``."""
     for part in ("figures", "tables"):
         (folder / part).mkdir(parents=True, exist_ok=True)
-    images = {}
+    images, incomplete = {}, []
     with house_style():
         sections = compose(study)
         for block in (block for section in sections for block in section.blocks):
@@ -60,9 +62,16 @@ def write_report(study: Study, folder: Path, figures: Literal["svg", "pdf", "png
             if isinstance(block, Figure):
                 path = folder / "figures" / f"{block.name}.svg"
                 for suffix in dict.fromkeys(["svg", figures]):
-                    save(block.drawing, path.with_suffix(f".{suffix}"))
+                    if not save(block.drawing, path.with_suffix(f".{suffix}")):
+                        incomplete.append(f"{block.name}.{suffix}")
                 images[block.name] = b64encode(path.read_bytes()).decode()
     (folder / "report.html").write_bytes(_render(study, sections, images).encode())
+    if incomplete:
+        logging.getLogger(__name__).warning(
+            "No font here has all the characters of %s, so some show as boxes. Use the SVG "
+            "figures, or install a font for them (for Chinese, Noto Sans CJK).",
+            series(incomplete),
+        )
 
 
 def compose(study: Study) -> list[Section]:

@@ -168,15 +168,15 @@ def _against(results: Results, label: str, other: str) -> str:
         scores += f", a {'gain' if ours >= theirs else 'loss'} of {_gap(metric, ours - theirs)}"
     test = paired_test(results, label, other, metric)
     if test is None or test.adjusted_p_value is None:
-        return f"It was not tested against {model_name(other)} ({scores})."
+        return f"The model was not tested against {model_name(other)} ({scores})."
     evidence = f"{model_name(other)} ({scores}; {wording.p_clause(test.adjusted_p_value)})"
     match test.verdict:
         case "better":
-            return f"It did better than {evidence}."
+            return f"The model did better than {evidence}."
         case "worse":
             return f"A simple baseline wins: the model did worse than {evidence}."
         case _:
-            return f"It cannot be told apart from {evidence}, so the simpler model may do as well."
+            return f"The model cannot be told apart from {evidence}, which may do as well."
 
 
 def _tuning(results: Results, model: ModelResult) -> Iterator[str]:

@@ -38,6 +38,7 @@ _CJK_FONTS = (
     "Noto Sans CJK JP", "Source Han Sans SC",
 )  # fmt: skip
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+_NO_GLYPH = "Glyph .* missing|Matplotlib currently does not"
 _NO_DATE: dict[str, Any] = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
 _ROWS_WIDTH = 5.4  # Still legible on a phone.
 _TOP, _RIGHT, _BOTTOM, _LINE = 0.14, 0.15, 0.45, 0.17
@@ -76,11 +77,16 @@ def house_style() -> AbstractContextManager[None]:
     return style.context(["default", _STYLE | fonts])
 
 
-def save(drawing: Drawing, path: Path) -> None:
-    with warnings.catch_warnings():
-        if path.suffix == ".svg":  # It holds text, for which the browser finds a font.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+def save(drawing: Drawing, path: Path) -> bool:
+    """Returns whether every character could be drawn."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _NO_GLYPH)
         drawing.savefig(path, metadata=_NO_DATE[path.suffix])
+    others = [found.message for found in caught if not re.match(_NO_GLYPH, str(found.message))]
+    for warning in others:
+        warnings.warn(warning, stacklevel=2)
+    # An SVG holds text, for which the browser finds a font.
+    return path.suffix == ".svg" or len(others) == len(caught)
 
 
 def new_plot(

@@ -51,8 +51,8 @@ def _calibration(study: Study, label: str, model: ModelResult) -> Figure:
     return Figure(
         "calibration",
         f"Calibration, in groups of about equal size, with 95% intervals. Slope {slope}; intercept "
-        f"{intercept}. A slope below 1 would mean that risks are too extreme, and an intercept "
-        "above 0 that they are too low.",
+        f"{intercept}, with the slope held at 1. A slope below 1 would mean that risks are too "
+        "extreme, and an intercept above 0 that they are too low.",
         risks.calibration_curve(calibration_bins(own.truth, own.risks, n_bins, patients)),
     )
 
@@ -97,8 +97,11 @@ def _prevalence(stated: AtPrevalence | None, results: Results, model: ModelResul
     sizes = dict(zip(results.data.classes, map(sum, model.confusion), strict=True))
     here = sizes[results.data.positive] / sum(sizes.values())
     if stated is None:
+        # Risks reflect the prevalence in training, which another file need not share.
+        is_other_file = results.validation.method in ("test file", "external")
+        subject = "Predictive values" if is_other_file else "Risks and predictive values"
         yield Paragraph(
-            f"Risks and predictive values hold at a prevalence of {wording.percent(here)}. "
+            f"{subject} hold at a prevalence of {wording.percent(here)}. "
             "For predictive values at another, give --prevalence.",
             "aside",
         )

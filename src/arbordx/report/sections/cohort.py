@@ -124,6 +124,8 @@ def _characteristics(name: str, dataset: Dataset, results: Results) -> Iterator[
     caption = (
         f"Characteristics of the patients in {dataset.name}: mean (SD), or n (%) of those known."
     )
+    if dataset.patients.groups is not None:
+        caption += " It counts rows, of which a patient may have several."
     groups = [("All", np.ones(len(table), bool))]
     if outcome.task != "multilabel" and len(outcome.names) <= MOST_CLASSES:
         groups += class_members(dataset)

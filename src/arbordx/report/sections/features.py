@@ -13,7 +13,7 @@ from arbordx.report.document import Blocks, Figure, Row, Table
 from arbordx.report.figures import canvas
 from arbordx.report.figures.estimates import importance_bars
 from arbordx.report.figures.spectra import Trace, spectra
-from arbordx.report.sections.held_out import class_members, class_pair
+from arbordx.report.sections.held_out import class_members, class_pair, has_several_splits
 from arbordx.study.results import Importance, RuleResult
 from arbordx.study.study import Study
 
@@ -28,18 +28,23 @@ def ranking(study: Study) -> Blocks:
     yield from _spectra(study)
     parts = "resamples" if results.command == "rank" else "training sets"
     n_picks = sum(ranked.pick is not None for ranked in results.ranking)
+    caption = "The features picked with all rows, then the best of the rest"
+    # A single training set says nothing of stability. With a test file it is all the rows again.
+    if has_shares := has_several_splits(results):
+        caption += (
+            f", with the share of {parts} that picked each. Of neighbours that carry one signal, "
+            "each may be picked only now and then"
+        )
     yield Table(
         "ranking",
-        f"The features picked with all rows, then the best of the rest, with the "
-        f"share of {parts} that picked each. Of neighbours that carry one signal, each may be "
-        "picked only now and then.",
-        ["Feature", "Pick", "Score", "Picked in"],
+        f"{caption}.",
+        ["Feature", "Pick", "Score", *["Picked in"] * has_shares],
         [
             [
                 ranked.feature,
                 "" if ranked.pick is None else cells.count(ranked.pick),
                 cells.number(ranked.score, wording.significant),
-                cells.percent(ranked.frequency),
+                *[cells.percent(ranked.frequency)] * has_shares,
             ]
             for ranked in results.ranking
         ],
@@ -106,7 +111,7 @@ def _means(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _importances(importances: list[Importance]) -> Figure:
     top = importances[:_MOST_BARS]
-    spread = " Lines span one SD between folds." if top[0].sd is not None else ""
+    spread = " Lines reach one SD between splits to either side." * (top[0].sd is not None)
     rows: list[Row] = [[i.feature, cells.mean_and_sd(i.mean, i.sd)] for i in importances]
     return Figure(
         "importance",
@@ -134,7 +139,7 @@ def _rules(rules: list[RuleResult], *, is_tree: bool) -> Table:
             "its outcome."
         )
     has_stability = any(rule.stability is not None for rule in rules)
-    caption += " Stability is the share of folds that found a like rule." * has_stability
+    caption += " Stability is the share of splits that found a like rule." * has_stability
     rows: list[Row] = [
         [
             " and ".join(rule.conditions) or "always",

@@ -30,6 +30,10 @@ def has_one_threshold(results: Results, model: ModelResult) -> bool:
     return not is_learned or results.validation.method in ("test file", "external")
 
 
+def has_several_splits(results: Results) -> bool:
+    return bool(results.validation.folds) or results.validation.repeats > 1
+
+
 def positive_class(study: Study) -> int:
     positive = study.dataset.origin.outcome.positive
     assert positive is not None

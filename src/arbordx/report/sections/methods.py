@@ -97,9 +97,14 @@ def _models(study: Study) -> Iterator[str]:
             yield "For other models, a missing value was flagged and set to the training mean."
     if results.selection:
         yield _selection(results.selection, results)
+        if len(results.models) > 1:
+            yield "Every model was given only those features."
     if results.goal:
         yield from _calibration(study)
         yield _threshold(results, results.goal)
+        yield from _target_scores(study, results.goal)
+    elif results.task == "multilabel" and has_one_model(study) and study.model is not None:
+        yield "A label was predicted at a probability of 0.5 or more."
 
 
 def _baseline(label: str) -> str:
@@ -166,11 +171,20 @@ def _threshold(results: Results, goal: Goal) -> str:
     return text
 
 
+def _target_scores(study: Study, goal: Goal) -> Iterator[str]:
+    if not goal.sensitivity:
+        return
+    if study.model is not None and (decision := decision_of(study.model)):
+        yield f"Those risks were taken from {_SCORES[decision.source]}."
+    if goal.confidence and study.results.validation.group:
+        yield "Each patient counted once, with the lowest risk among their rows."
+
+
 def _validation(results: Results) -> Iterator[str]:
     validation = results.validation
     if validation.method == "external":
         yield (
-            f"The model, its calibration and its threshold were frozen, and were measured "
+            f"The model was frozen, with any calibration and threshold, and was measured "
             f"{wording.design(results)}. Nothing was refitted."
         )
         return
@@ -201,6 +215,12 @@ def _validation(results: Results) -> Iterator[str]:
             f"The final model was then refitted to all {plural(results.data.rows, 'row')}, so the "
             "figures describe the procedure that made it."
         )
+    for label, model in results.models.items():
+        if results.goal and (share := model.parameters.get("calibration_fraction")):
+            yield (
+                f"In every fit of {wording.model_name(label)}, {stated_percent(share)} of the rows "
+                "were kept back from training, for the calibration and the threshold."
+            )
 
 
 def _statistics(results: Results) -> Iterator[str]:
@@ -210,6 +230,8 @@ def _statistics(results: Results) -> Iterator[str]:
     if results.task != "binary":
         kind = "label" if results.task == "multilabel" else "class"
         yield f"The overall AUC gives each {kind}, against the rest, equal weight."
+    if results.task == "multiclass":
+        yield "The Brier score is summed over the classes, and so runs from 0 to 2."
     if results.task == "multilabel":
         yield "Rows with no label, or with all, are left out of the four ranking metrics."
     yield from _intervals(results)
@@ -236,4 +258,4 @@ def _intervals(results: Results) -> Iterator[str]:
     if validation.group:
         yield "Intervals allow for one patient’s rows being alike."
     if validation.repeats > 1:
-        yield "Intervals were computed for each repeat and averaged, since repeats add no patients."
+        yield "Estimates and interval ends were averaged over the repeats, which add no patients."

@@ -33,7 +33,7 @@ def inside(study: Study) -> Blocks:
     if isinstance(learner, ImprovedForestClassifier):
         yield from _improved_forest(study, learner)
     if isinstance(learner, RandomForestClassifier) and learner.strength_ is not None:
-        yield _breiman(learner)
+        yield _breiman(learner, is_ranked=study.results.selection is not None)
     if isinstance(learner, CombinedForestClassifier):
         yield _combined_forest(learner)
     if isinstance(learner, SingleTree):
@@ -122,13 +122,15 @@ def _candidates(candidates: tuple[Candidate, ...]) -> Table:
     )
 
 
-def _breiman(forest: RandomForestClassifier) -> Table:
+def _breiman(forest: RandomForestClassifier, *, is_ranked: bool) -> Table:
     figures = (forest.strength_, forest.correlation_, forest.error_bound_)
     error = None if forest.oob_score_ is None else 1 - forest.oob_score_
     return Table(
         "strength",
         "Breiman’s figures for the final forest, from its out-of-bag majority vote. The bound is "
-        "loose, and says nothing where it exceeds 1. After feature ranking all are optimistic.",
+        "loose, and says nothing where it exceeds 1."
+        + " The features were picked with all rows, so these are optimistic."
+        * is_ranked,
         ["Strength s", "Mean correlation ρ", "Error bound ρ(1 − s²)/s²", "Out-of-bag error"],
         [[cells.number(figure) for figure in (*figures, error)]],
     )

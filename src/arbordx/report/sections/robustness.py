@@ -39,10 +39,11 @@ def _subgroups(subgroups: list[Subgroup], results: Results) -> Blocks:
         ]
         for name, subgroup in zip(names, subgroups, strict=True)
     ]
+    pooled = " AUCs here pool the folds." * bool(results.validation.folds)
     yield Table(
         "subgroups",
-        "Held-out performance in subgroups, with 95% intervals. AUCs here pool the folds. Among "
-        "many small subgroups, some will differ by chance.",
+        f"Held-out performance in subgroups, with 95% intervals.{pooled} Among many small "
+        "subgroups, some will differ by chance.",
         ["Subgroup", "Rows", *["Cases"] * (positive is not None), *(TITLES[m] for m in metrics)],
         rows,
     )

@@ -114,6 +114,7 @@ def _roc(study: Study) -> Figure:
 
 
 def _pooled(study: Study) -> str:
-    validation = study.results.validation
-    several = validation.folds or validation.repeats > 1
-    return " Curves pool the folds, whereas the AUC is their mean." if several else ""
+    if not held_out.has_several_splits(study.results):
+        return ""
+    splits = "folds" if study.results.validation.folds else "repeats"
+    return f" Curves pool the {splits}, whereas the AUC is their mean."
