@@ -115,7 +115,7 @@ def _time_j48(X: pd.DataFrame, y: np.ndarray, repeats: int) -> Measured:
 
 
 def _time_combined_forest(model: Any, X: np.ndarray, y: np.ndarray, repeats: int) -> Measured:
-    arbordx.CombinedForestClassifier(max_size=70, cv=2, n_repeats=1).fit(X, y).predict(X)
+    arbordx.CombinedForestClassifier(max_size=70, n_folds=2, n_repeats=1).fit(X, y).predict(X)
     return Measured(best_time(lambda: model.fit(X, y), repeats), peak_megabytes())
 
 

@@ -74,7 +74,7 @@ def study_thresholds(study: Study, X: Any, y: np.ndarray, seeds: range) -> None:
     for seed in seeds:
         forest = ImprovedForestClassifier(max_features=5, search=False, random_state=seed).fit(X, y)
         for t in THRESHOLDS:
-            flagged, bounds = forest.oob_scores_ >= t, forest.bounds_
+            flagged, bounds = forest.oob_vote_scores_ >= t, forest.bounds_
             tpr, fpr = flagged[y].mean(), flagged[~y].mean()
             ends = np.array([*bounds.tpr_bounds(t), *bounds.fpr_bounds(t)])
             scores[seed, t] = {
@@ -105,7 +105,7 @@ def study_thresholds(study: Study, X: Any, y: np.ndarray, seeds: range) -> None:
 
 def show_one_forest(study: Study, X: Any, y: np.ndarray) -> None:
     forest = ImprovedForestClassifier(max_features=5, miss_cost=MISS_COST, random_state=0).fit(X, y)
-    bounds, scores = forest.bounds_, forest.oob_scores_
+    bounds, scores = forest.bounds_, forest.oob_vote_scores_
     tried = pd.json_normalize([asdict(candidate) for candidate in forest.candidates_])
     study.table("table3_correlation_search", tried.set_index("name"))
     with study.figure("figure2_scores") as axes:

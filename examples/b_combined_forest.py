@@ -26,7 +26,7 @@ PAPER_GAINS = {
     "car": {"accuracy": 9.0, "sensitivity": 6.6, "specificity": 14.6},
 }
 CAR_ORDER = ["2", "3", "4", "5more", "more", "small", "low", "med", "big", "high", "vhigh"]
-QUICK_SEARCH = {"min_size": 5, "max_size": 35, "cv": 2, "n_repeats": 1}
+QUICK_SEARCH = {"min_size": 5, "max_size": 35, "n_folds": 2, "n_repeats": 1}
 
 
 def load(study: Study, name: str) -> tuple[pd.DataFrame, np.ndarray]:

@@ -17,9 +17,8 @@ SMALL = {
     "max_size": 9,
     "size_step": 2,
     "n_forests": 3,
-    "cv": 2,
+    "n_folds": 2,
     "n_repeats": 1,
-    "n_folds": 3,
     "random_state": 0,
 }
 SAVABLE = [name for name, method in METHODS.items() if method.savable]

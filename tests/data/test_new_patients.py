@@ -18,7 +18,8 @@ def trained():
 
 
 def batches(source, table, origin=None):
-    return stream_patients(source, Reading(), table.schema, origin, table.ranges())
+    used = np.arange(len(table.schema))
+    return stream_patients(source, Reading(), table.schema, origin, table.ranges(), used)
 
 
 def new(source, trained):

@@ -68,7 +68,7 @@ def test_a_public_table_has_its_published_shape(
 
     table = data.patients.table
     batches = stream_patients(
-        shared / "data" / file, Reading(), table.schema, data.origin, table.ranges()
+        shared / "data" / file, Reading(), table.schema, data.origin, table.ranges(), [0]
     )
     np.testing.assert_array_equal(np.vstack([b.table.values for b in batches]), table.values)
 

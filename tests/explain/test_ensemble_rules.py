@@ -65,7 +65,7 @@ def test_the_best_single_condition_is_the_one_that_a_naive_search_finds(seed):
         ExtraTreesClassifier(31, random_state=0),
         AdaBoostClassifier(max_depth=2, random_state=0),
         ImprovedForestClassifier(31, random_state=0),
-        CombinedForestClassifier(min_size=5, max_size=25, cv=2, n_repeats=1, random_state=0),
+        CombinedForestClassifier(min_size=5, max_size=25, n_folds=2, n_repeats=1, random_state=0),
         DiagnosticClassifier(FOREST, ranker=FeatureRanker(k=3), pos_label=0, random_state=0),
     ],
 )

@@ -9,7 +9,14 @@ from arbordx import CombinedForestClassifier, InputError
 from arbordx.core.patients import prepare_patients
 from arbordx.engine.predict import mean_value
 
-SMALL = {"min_size": 2, "max_size": 20, "size_step": 3, "cv": 3, "n_repeats": 2, "random_state": 0}
+SMALL = {
+    "min_size": 2,
+    "max_size": 20,
+    "size_step": 3,
+    "n_folds": 3,
+    "n_repeats": 2,
+    "random_state": 0,
+}
 
 
 def noisy(n_classes):
@@ -23,7 +30,7 @@ def test_passes_scikit_learns_checks():
 
 
 def test_by_default_it_searches_the_papers_71_sizes_and_keeps_the_best_five():
-    model = CombinedForestClassifier(cv=2, n_repeats=1, random_state=0).fit(
+    model = CombinedForestClassifier(n_folds=2, n_repeats=1, random_state=0).fit(
         *(a[:60] for a in noisy(2))
     )
     assert model.searched_sizes_.tolist() == list(range(50, 401, 5))

@@ -64,7 +64,7 @@ def test_a_clearly_better_forest_replaces_the_plain_one():
 def test_a_long_table_is_searched_on_a_sample_and_fitted_whole(monkeypatch):
     monkeypatch.setattr(improved_forest, "MOST_SEARCH_ROWS", 1000)
     model = ImprovedForestClassifier(31, random_state=0).fit(*one_needle_among_noise(3000))
-    assert len(model.oob_scores_) == model.trees_.nodes["weight"][0] == 3000
+    assert len(model.oob_vote_scores_) == model.trees_.nodes["weight"][0] == 3000
     assert model.bounds_ not in [c.bounds for c in model.candidates_]
 
 
@@ -72,7 +72,7 @@ def test_coin_flips_look_like_coin_flips_out_of_bag():
     random = np.random.default_rng(0)
     X, y = random.normal(size=(1500, 4)), random.random(1500) < expit(-1)
     model = ImprovedForestClassifier(51, miss_cost=5, random_state=0).fit(X, y)
-    assert roc_auc_score(y, model.oob_scores_) == pytest.approx(0.5, abs=0.06)
+    assert roc_auc_score(y, model.oob_vote_scores_) == pytest.approx(0.5, abs=0.06)
 
 
 def test_a_rival_that_cannot_be_scored_is_skipped():

@@ -56,7 +56,7 @@ STUDIES = {
     "combined": lambda: fit(
         clinic(),
         model="cforest",
-        params={"min_size": 5, "max_size": 25, "cv": 2, "n_repeats": 1},
+        params={"min_size": 5, "max_size": 25, "n_folds": 2, "n_repeats": 1},
         test=clinic(60, 1),
     ),
     "grouped": lambda: fit(

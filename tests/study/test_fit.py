@@ -121,6 +121,15 @@ def test_a_test_file_is_scored_by_the_very_model_that_is_handed_over():
     assert any("have the id of a training row" in warning for warning in run.results.warnings)
 
 
+def test_a_patient_with_other_visits_in_the_test_file_is_called_out():
+    visits = clinic().drop(columns="patient_id").assign(person=np.arange(150) // 3)
+    options = {"target": "ill", "group": "person", "model": "c45"}
+    apart = arbordx.fit(visits[:99], test=visits[99:], **options).results.warnings
+    shared = arbordx.fit(visits[:100], test=visits[100:], **options).results.warnings
+    assert not any("'person' of a training row" in warning for warning in apart)
+    assert any("2 of the 50 rows" in warning and "'person'" in warning for warning in shared)
+
+
 def test_validating_on_the_training_cohort_is_called_out_and_a_shift_is_measured():
     table = clinic()
     model = arbordx.fit(table, target="ill", **QUICK).model

@@ -19,6 +19,7 @@ from arbordx.errors import InputError
 from arbordx.explain.model_text import model_lines
 from arbordx.explain.outcome import outcome_of
 from arbordx.explain.reasons import main_reasons
+from arbordx.explain.used_columns import used_columns
 from arbordx.report.calculator import calculator_page
 from arbordx.storage.model_file import load
 from arbordx.study.external import external_study
@@ -52,7 +53,8 @@ def predict_batches(
     """``predict`` a part at a time, so that memory does not grow with the file."""
     reading, fitted = Options(options, Reading)[Reading], _opened(model)
     outcome, origin = outcome_of(fitted), fitted.record_.origin if fitted.record_ else None
-    for batch in stream_patients(data, reading, fitted.schema_, origin, fitted.feature_ranges_):
+    ranges, used = fitted.feature_ranges_, used_columns(fitted)
+    for batch in stream_patients(data, reading, fitted.schema_, origin, ranges, used):
         table = batch.table.take(batch.scorable)
         columns = answer_columns(outcome, batch.scorable, *fitted._answer(table))
         columns["note"] = batch.notes

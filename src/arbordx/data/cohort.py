@@ -32,8 +32,11 @@ class Selection:
         return replace(column, cells=column.cells.filter(self.used), rows=column.rows[self.used])
 
 
-def patient_numbers(column: Column) -> np.ndarray:
-    """007 and 7 are two patients, but p7 and P7 one, and so are 7 and 7.0."""
+def patient_numbers(column: Column) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's patient, and each patient's name.
+
+    007 and 7 are two patients, but p7 and P7 one, and so are 7 and 7.0.
+    """
     words = column.words
     if (words.codes < 0).any():
         raise InputError(
@@ -41,7 +44,7 @@ def patient_numbers(column: Column) -> np.ndarray:
             "to name its patient. Fill it in."
         )
     keys = [level if level.isdecimal() else _patient_key(level) for level in words.levels]
-    return pd.factorize(words.spread(keys, ""))[0]
+    return pd.factorize(words.spread(keys, ""))
 
 
 def subgroup_names(column: Column) -> np.ndarray:

@@ -64,6 +64,7 @@ class Dataset:
     input_rows: np.ndarray  # Each patient's position among the input rows.
     left_out: dict[str, np.ndarray]  # A reason, and the positions of the input rows it removed.
     ids: np.ndarray | None  # As typed, for every input row.
+    group_names: np.ndarray | None  # For each number in ``patients.groups``.
     subgroups: dict[str, np.ndarray]  # A column's name, and each patient's subgroup as text.
     columns: tuple[ColumnReport, ...]
     excluded: dict[str, str]  # Why: identifier, group, date, constant, empty, dropped or unused.

@@ -43,11 +43,14 @@ class Encoded:
             tokens += self.columns[feature].missing_tokens(missing[:, feature])
         return tokens
 
-    def notes(self) -> list[str]:
-        n_missing, width = np.isnan(self.table.values).sum(axis=1), len(self.columns)
+    def notes(self, used: np.ndarray) -> list[str]:
+        """``used`` holds the features that the model depends on, which may be few of many."""
+        missing, width = np.isnan(self.table.values), len(self.columns)
+        n_missing, n_wanted = missing.sum(axis=1), missing[:, used].sum(axis=1)
         sparse = n_missing / width >= MANY_MISSING
+        wanting = n_wanted / max(len(used), 1) >= MANY_MISSING
         notes = [""] * len(self.table)
-        doubtful = sparse | (self.unreadable | self.unseen | self.far).any(axis=1)
+        doubtful = sparse | wanting | (self.unreadable | self.unseen | self.far).any(axis=1)
         for row in np.flatnonzero(doubtful).tolist():
             if self.unreadable[row].any():
                 remarks = self._remarks(row, self.unreadable, "is not a number")
@@ -59,6 +62,8 @@ class Encoded:
             remarks += self._remarks(row, self.far, "is far outside the training range")
             if n_missing[row] == width:
                 remarks.insert(0, "Not scored: every feature is missing")
+            elif wanting[row] and len(used) < width:
+                remarks.append(f"{n_wanted[row]} of {len(used)} features in use are missing")
             elif sparse[row]:
                 remarks.append(f"{n_missing[row]} of {width} features are missing")
             notes[row] = "; ".join(remarks)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
+from scipy.stats import rankdata
 
 from arbordx.core.patients import Patients
 from arbordx.errors import listing
@@ -13,6 +14,7 @@ _NEARLY = 0.99  # An AUC. The best honest single measurements reach about 0.98.
 _MOSTLY = 0.9  # How much more often a value is missing in one class, for a warning.
 _MOST_CODES = 20  # A numeric column with so few values may hold codes in no order.
 _WHY = "A column that follows from the diagnosis, or is known only after it, flatters every result."
+_ADVICE = f"{_WHY} If so, use --drop."
 
 
 def find_leaks(
@@ -20,7 +22,7 @@ def find_leaks(
 ) -> tuple[list[str], list[str]]:
     """Reasons to stop, and warnings. ``distinct`` counts each feature's values."""
     if patients.multilabel:
-        return [], []
+        return [], _label_leaks(patients)
     schema, n_classes = patients.table.schema, len(patients.classes)
     members = [np.flatnonzero(patients.y == code) for code in range(n_classes)]
     coded = (np.array(distinct) <= _MOST_CODES) | (schema.n_categories > 0)
@@ -43,9 +45,22 @@ def find_leaks(
         (nearly, "The classes are separated perfectly, or nearly so, by {} alone."),
         (by_blanks, "Whether {} is missing all but tells the outcome."),
     )
-    advice = f" {_WHY} If so, use --drop."
-    warnings = [text.format(listing(names)) + advice for names, text in findings if names]
+    warnings = [f"{text.format(listing(names))} {_ADVICE}" for names, text in findings if names]
     return [_stop(perfect)] if perfect else [], warnings
+
+
+def _label_leaks(patients: Patients) -> list[str]:
+    """Every column's AUC for every label at once, from rank sums. Categories go by their codes."""
+    values, labels = patients.table.values, patients.y.T.astype(float)
+    known = ~np.isnan(values)
+    ranks = np.nan_to_num(rankdata(values, axis=0, nan_policy="omit"))
+    cases, others = labels @ known, (1 - labels) @ known
+    aucs = (labels @ ranks - cases * (cases + 1) / 2) / np.maximum(cases * others, 1)
+    enough = np.minimum(cases, others) >= _ENOUGH_TO_WARN
+    telling = enough & (np.maximum(aucs, 1 - aucs) >= _NEARLY)
+    names = [patients.table.schema.names[at] for at in np.flatnonzero(telling.any(axis=0))]
+    text = f"A label is told perfectly, or nearly so, by {listing(names)} alone. {_ADVICE}"
+    return [text] if names else []
 
 
 def _stop(names: list[str]) -> str:

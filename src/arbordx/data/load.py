@@ -28,9 +28,9 @@ def load_dataset(source: Source, reading: Reading, roles: Roles, *, strict: bool
     """
     sheet, block, stated, targets = _read(source, reading, roles)
     selection, diagnoses, survey = _select(sheet, block, stated, targets, roles)
-    groups = None
+    groups = group_names = None
     if stated.group is not None:
-        groups = patient_numbers(selection.of(sheet.column(block, stated.group)))
+        groups, group_names = patient_numbers(selection.of(sheet.column(block, stated.group)))
     y, classes = diagnoses.y[selection.used], classes_of(diagnoses.outcome)
     patients = Patients(survey.table(), y, classes, np.ones(len(y)), groups)
 
@@ -63,6 +63,7 @@ def load_dataset(source: Source, reading: Reading, roles: Roles, *, strict: bool
         input_rows=np.flatnonzero(selection.used),
         left_out=selection.left_out,
         ids=ids,
+        group_names=group_names,
         subgroups={column.name: subgroup_names(column) for column in subgroups},
         columns=tuple(survey.reports),
         excluded=exclusions(survey.reports),

@@ -38,9 +38,18 @@ class Batch:
 
 
 def stream_patients(
-    source: Source, reading: Reading, schema: Schema, origin: Origin | None, ranges: np.ndarray
+    source: Source,
+    reading: Reading,
+    schema: Schema,
+    origin: Origin | None,
+    ranges: np.ndarray,
+    used: np.ndarray,
 ) -> Iterator[Batch]:
-    """Every patient, in order. ``ranges`` holds each feature's lowest and highest in training."""
+    """Every patient, in order.
+
+    ``ranges`` holds each feature's lowest and highest in training, and ``used`` the features that
+    the model depends on.
+    """
     expected, encoder = expectation(schema, origin, streamed=True), Encoder(schema, ranges)
     with open_sheet(source, _as_trained(reading, origin), expected) as sheet:
         if (first := next(sheet.blocks, None)) is None:
@@ -56,7 +65,7 @@ def stream_patients(
                 notices.append(f"Read as missing: {listing(new_tokens)}.")
                 tokens.update(new_tokens)
             ids = None if match.id is None else sheet.column(block, match.id).as_typed()
-            yield Batch(encoded.table, ids, encoded.notes(), encoded.scorable, tuple(notices))
+            yield Batch(encoded.table, ids, encoded.notes(used), encoded.scorable, tuple(notices))
             notices = []
 
 
@@ -83,9 +92,9 @@ def load_cohort(
     selection = _select(encoded, diagnoses, targets, complete_rows)
     used = selection.used
 
-    groups = None
+    groups = group_names = None
     if match.group is not None:
-        groups = patient_numbers(selection.of(sheet.column(block, match.group)))
+        groups, group_names = patient_numbers(selection.of(sheet.column(block, match.group)))
     table, y = encoded.table.take(used), diagnoses.y[used]
     ids = None if match.id is None else sheet.column(block, match.id).as_typed()
     warnings = diagnoses.warnings + _differences(encoded, used)
@@ -104,6 +113,7 @@ def load_cohort(
         input_rows=np.flatnonzero(used),
         left_out=selection.left_out,
         ids=ids,
+        group_names=group_names,
         subgroups={column.name: subgroup_names(column) for column in by},
         columns=tuple(reports),
         excluded=exclusions(reports),

@@ -34,7 +34,7 @@ class CombinedForestClassifier(TableClassifier):
     ----------
     min_size, max_size, size_step : the numbers of trees to try.
     n_forests : how many sizes to keep. Of equally accurate sizes the smaller come first.
-    cv, n_repeats : folds and repeats of the search.
+    n_folds, n_repeats : folds and repeats of the search.
     search : "prefix" reads every size off one forest a fold. "literal" grows a forest for each
         size, as the paper does: 40 times the trees, for results distributed alike.
     others : see ``RandomForestClassifier``.
@@ -51,7 +51,7 @@ class CombinedForestClassifier(TableClassifier):
         **RandomForestClassifier._parameter_constraints,
         **{name: [parameters.COUNT] for name in ("min_size", "max_size", "size_step")},
         "n_forests": [parameters.COUNT],
-        "cv": [Interval(Integral, 2, None, closed="left")],
+        "n_folds": [Interval(Integral, 2, None, closed="left")],
         "n_repeats": [parameters.COUNT],
         "search": [StrOptions({"prefix", "literal"})],
     }
@@ -69,7 +69,7 @@ class CombinedForestClassifier(TableClassifier):
         max_size: int = 400,
         size_step: int = 5,
         n_forests: int = 5,
-        cv: int = 10,
+        n_folds: int = 10,
         n_repeats: int = 5,
         search: str = "prefix",
         criterion: str = "gini",
@@ -83,7 +83,7 @@ class CombinedForestClassifier(TableClassifier):
         self.max_size = max_size
         self.size_step = size_step
         self.n_forests = n_forests
-        self.cv = cv
+        self.n_folds = n_folds
         self.n_repeats = n_repeats
         self.search = search
         self.criterion = criterion
@@ -132,7 +132,7 @@ class CombinedForestClassifier(TableClassifier):
             (repeat, fold, *split)
             for repeat in range(self.n_repeats)
             for fold, split in enumerate(
-                fold_splits(patients, self.cv, derive_seed(seed, _FOLDS, repeat))
+                fold_splits(patients, self.n_folds, derive_seed(seed, _FOLDS, repeat))
             )
         ]
         thread_map(predict_fold, jobs, thread_count(self.n_jobs))

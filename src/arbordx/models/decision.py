@@ -131,8 +131,8 @@ class DecidingClassifier(TableClassifier):
             where = "among those kept from the model" if source == "held-out" else "in training"
             raise InputError(
                 f"A sensitivity of {target:.4g} with confidence {confidence:.4g} needs at least "
-                f"{needed} cases to set the threshold by, and there are {len(risks)} {where}. Lower the "
-                "target or the confidence."
+                f"{needed} cases to set the threshold by, and there are {len(risks)} {where}. "
+                "Lower the target or the confidence."
             )
         return confident_cut(risks, target, confidence)
 

@@ -149,14 +149,15 @@ class DiagnosticClassifier(DecidingClassifier):
             and not (two_classes and self.calibrate)
         ):
             raise InputError(
-                f"{type(inner).__name__} has no predict_proba, so it needs two classes and calibrate=True."
+                f"{type(inner).__name__} has no predict_proba, so it needs two classes and "
+                "calibrate=True."
             )
         if isinstance(inner, DecidingClassifier):
             for name, unset in ("miss_cost", 1), ("sensitivity", None), ("score_threshold", None):
                 if getattr(inner, name, unset) not in (unset, getattr(self, name, unset)):
                     raise InputError(
-                        f"The inner estimator's {name} would be ignored, since DiagnosticClassifier "
-                        "sets the threshold. Give the cost or target to that."
+                        f"The inner estimator's {name} would be ignored, since "
+                        "DiagnosticClassifier sets the threshold. Give the cost or target to that."
                     )
 
     def _inner_scores(self, patients: Patients, untrained: Decision, seed: int) -> np.ndarray:

@@ -79,7 +79,7 @@ class ImprovedForestClassifier(DecidingClassifier):
     bounds_ : the classes' strength and correlation, with ``tpr_bounds(t)``, ``fpr_bounds(t)`` and
         ``roc_lower_bound()``.
     candidates_ : the forests tried, the plain one first.
-    oob_scores_ : the training rows' out-of-bag scores. They are not saved with the model.
+    oob_vote_scores_ : the training rows' out-of-bag scores. They are not saved with the model.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -149,7 +149,7 @@ class ImprovedForestClassifier(DecidingClassifier):
             best = self._try(name, settings[name], patients, positive, seed)
         self.trees_, self.decision_ = best.forest.trees_, best.decision
         self.bounds_, self.score_threshold_ = best.candidate.bounds, best.candidate.score_threshold
-        self.oob_scores_ = 2 * best.shares - 1
+        self.oob_vote_scores_ = 2 * best.shares - 1
 
     def _settings(self, patients: Patients) -> dict[str, dict[str, Any]]:
         """The levers' positions for each candidate, without repeats."""
@@ -245,7 +245,7 @@ class ImprovedForestClassifier(DecidingClassifier):
 
     def _fit_out_of_bag(self, patients: Patients) -> np.ndarray:
         self._fit_patients(patients)
-        return self.decision_.probabilities((self.oob_scores_ + 1) / 2)
+        return self.decision_.probabilities((self.oob_vote_scores_ + 1) / 2)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

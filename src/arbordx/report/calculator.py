@@ -15,8 +15,9 @@ from arbordx.core.plausible import MANY_MISSING, plausible_ranges
 from arbordx.data.spelling import USUAL_MISSING, value_key
 from arbordx.errors import InputError
 from arbordx.explain.outcome import outcome_of
+from arbordx.explain.used_columns import used_columns
 from arbordx.models.registry import METHODS
-from arbordx.report.calculator_model import is_calibrated, plain_model, threshold_of, used_columns
+from arbordx.report.calculator_model import is_calibrated, plain_model, threshold_of
 from arbordx.storage.model_file import is_savable
 
 

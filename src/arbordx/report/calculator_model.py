@@ -23,18 +23,6 @@ from arbordx.models.multilabel.per_label import PerLabelClassifier
 _EXP_ROUNDING = 1e-12
 
 
-def used_columns(model: TableClassifier) -> np.ndarray:
-    """The positions in ``model.schema_`` of the columns that some tree asks about, rising."""
-    learner: Any
-    learner, columns = learner_of(model)
-    if isinstance(learner, PerLabelClassifier):
-        asked = np.concatenate([used_columns(part) for part in learner.estimators_])
-    else:
-        nodes = learner.trees_.nodes
-        asked = nodes["feature"][nodes["kind"] != LEAF]
-    return np.unique(columns[asked])
-
-
 def plain_model(model: Any, fields: np.ndarray) -> dict[str, Any]:
     """``fields`` gives, for each of the model's columns, its position in the form."""
     if isinstance(model, DiagnosticClassifier):

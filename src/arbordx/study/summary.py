@@ -132,6 +132,10 @@ def _overlap(dataset: Dataset, test: Dataset) -> list[str]:
     if dataset.ids is not None and test.ids is not None:
         known = set(dataset.ids[dataset.input_rows]) - {"", None}
         counts["have the id of a training row"] = sum(i in known for i in test.ids[test.input_rows])
+    if dataset.group_names is not None and test.group_names is not None:
+        is_known = np.isin(test.group_names.astype(str), dataset.group_names.astype(str))
+        how = f"have the '{dataset.origin.group_column}' of a training row"
+        counts[how] = int(is_known[test.patients.groups].sum())
     return [
         f"{count:,} of the {len(test.patients):,} rows of {test.name} {how}. If they are the same "
         "patients, the figures are too good."

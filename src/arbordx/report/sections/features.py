@@ -14,7 +14,7 @@ from arbordx.report.figures import canvas
 from arbordx.report.figures.estimates import importance_bars
 from arbordx.report.figures.spectra import Trace, spectra
 from arbordx.report.sections.held_out import class_members, class_pair, has_several_splits
-from arbordx.study.results import Importance, RuleResult
+from arbordx.study.results import Data, Importance, RuleResult
 from arbordx.study.study import Study
 
 FEWEST_SPECTRUM_COLUMNS = 100
@@ -57,7 +57,8 @@ def reliance(study: Study) -> Blocks:
     if appraisal and appraisal.importances:
         yield _importances(appraisal.importances)
     if appraisal and appraisal.rules:
-        yield _rules(appraisal.rules, is_tree=study.model is not None and _is_tree(study.model))
+        is_tree = study.model is not None and _is_tree(study.model)
+        yield _rules(appraisal.rules, study.results.data, is_tree=is_tree)
 
 
 def _is_tree(model: TableClassifier) -> bool:
@@ -122,8 +123,8 @@ def _importances(importances: list[Importance]) -> Figure:
     )
 
 
-def _rules(rules: list[RuleResult], *, is_tree: bool) -> Table:
-    columns = ["If", "Then", "Support", "Precision"]
+def _rules(rules: list[RuleResult], data: Data, *, is_tree: bool) -> Table:
+    columns = ["If", "Then", "Support", "Precision", "Base rate"]
     if is_tree:
         caption = (
             "The tree as rules, those that cover most rows first. Support is the number of "
@@ -138,6 +139,7 @@ def _rules(rules: list[RuleResult], *, is_tree: bool) -> Table:
             "support is the number of those who meet a rule, and precision the share of them with "
             "its outcome."
         )
+    caption += " A rule says little unless its precision is well above the outcome’s base rate."
     has_stability = any(rule.stability is not None for rule in rules)
     caption += " Stability is the share of splits that found a like rule." * has_stability
     rows: list[Row] = [
@@ -146,6 +148,7 @@ def _rules(rules: list[RuleResult], *, is_tree: bool) -> Table:
             rule.outcome,
             cells.count(rule.support),
             cells.percent(rule.precision),
+            cells.percent(data.classes[rule.outcome] / data.rows),
             *[cells.percent(rule.stability)] * has_stability,
         ]
         for rule in rules

@@ -68,15 +68,15 @@ def _improved_forest(study: Study, forest: ImprovedForestClassifier) -> Blocks:
         text += " The features were picked with all rows, so out-of-bag figures are optimistic."
     yield Paragraph(text)
     # A model that keeps patients back for calibration has no score for every row.
-    if len(forest.oob_scores_) == len(study.dataset.patients):
+    if len(forest.oob_vote_scores_) == len(study.dataset.patients):
         yield from _scores(study, forest)
     yield _candidates(forest.candidates_)
 
 
 def _scores(study: Study, forest: ImprovedForestClassifier) -> Blocks:
-    scored, bounds, t = ~np.isnan(forest.oob_scores_), forest.bounds_, forest.score_threshold_
+    scored, bounds, t = ~np.isnan(forest.oob_vote_scores_), forest.bounds_, forest.score_threshold_
     truth = study.dataset.patients.y == held_out.positive_class(study)
-    scores = Risks("", truth[scored], forest.oob_scores_[scored])
+    scores = Risks("", truth[scored], forest.oob_vote_scores_[scored])
     caption = "Out-of-bag scores of the final forest, by true class."
     if not bounds.undefined_reason:
         caption += (
