@@ -1,5 +1,5 @@
 import pytest
-from clinic import as_csv, clinic_frame
+from clinic_files import as_csv, clinic_frame
 
 
 @pytest.fixture

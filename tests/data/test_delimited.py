@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from clinic import as_csv, assert_same_patients, clinic_frame, load, mentions, with_cell
+from clinic_files import as_csv, assert_same_patients, clinic_frame, load, mentions, with_cell
 
 from arbordx.data import grid, limits
 from arbordx.data.formats import delimited

@@ -5,7 +5,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
-from clinic import assert_same_patients, load, mentions, with_cell
+from clinic_files import assert_same_patients, load, mentions, with_cell
 from scipy.io import savemat
 
 from arbordx.data.dataset import Reading

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from clinic import as_csv, assert_same_patients, clinic_frame, load, mentions, with_cell
+from clinic_files import as_csv, assert_same_patients, clinic_frame, load, mentions, with_cell
 from sklearn.metrics import roc_auc_score
 
 from arbordx.data.dataset import Reading

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from clinic import as_csv, assert_same_patients, clinic_frame, load, mentions, with_cell
+from clinic_files import as_csv, assert_same_patients, clinic_frame, load, mentions, with_cell
 
 from arbordx.core.encoding import learn_table
 from arbordx.core.plausible import plausible_ranges

@@ -1,0 +1,51 @@
+"""A small made-up table of patients with columns of every type, and ways to load it."""
+
+import numpy as np
+import pandas as pd
+
+from arbordx.data.dataset import Reading, Roles
+from arbordx.data.load import load_dataset
+
+
+def clinic_frame(n_rows=60, seed=0):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "patient_id": [f"{number:03d}" for number in range(1, n_rows + 1)],
+            "visit": pd.date_range("2024-01-03", periods=n_rows, freq="5D").strftime("%Y-%m-%d"),
+            "age": random.integers(20, 90, n_rows),
+            "sex": random.choice(["F", "M"], n_rows),
+            "glucose": random.normal(110, 15, n_rows).round(1),
+            "change": random.normal(0, 2, n_rows).round(3),
+            "pain": random.choice(["None", "Mild", "Severe"], n_rows),
+            "diagnosis": random.choice(["benign", "malignant"], n_rows),
+        }
+    )
+    frame.loc[[3, 9], "glucose"] = np.nan
+    return frame
+
+
+def as_csv(frame, **options):
+    return frame.to_csv(**{"index": False, "lineterminator": "\n", **options})
+
+
+def with_cell(frame, row, name, value):
+    changed = frame.astype({name: object})
+    changed.loc[row, name] = value
+    return changed
+
+
+def load(source, target="diagnosis", *, reading=None, strict=True, **roles):
+    targets = tuple(target.split(",")) if target else ()
+    return load_dataset(source, reading or Reading(), Roles(targets, **roles), strict=strict)
+
+
+def assert_same_patients(found, expected):
+    assert found.patients.table.schema == expected.patients.table.schema
+    np.testing.assert_array_equal(found.patients.table.values, expected.patients.table.values)
+    np.testing.assert_array_equal(found.patients.y, expected.patients.y)
+    assert found.origin.outcome == expected.origin.outcome
+
+
+def mentions(texts, *parts):
+    return any(all(part in text for part in parts) for text in texts)
