@@ -50,7 +50,7 @@ def long(report: Report, _: Path) -> None:
 def threads(report: Report, _: Path) -> None:
     table = tables.generated(100_000)
     results = {
-        name: alone(Forest("arbordx", 100, count).run, table, None, 2)
+        name: alone(Forest("arbordx", 100, count).run, table, None, 7)
         for name, count in {"two threads": 2, "one thread": 1}.items()
     }
     ratios = report.compare("Fit 100 trees, 100,000 x 50", results)

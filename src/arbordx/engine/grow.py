@@ -76,7 +76,8 @@ def grow_trees(
         return _grow_part(columns, y, weight, n_classes, growth, seeds[part], counts)
 
     parts = thread_map(grow, slices(len(seeds), n_jobs, _ROWS_PER_TASK // len(y)), n_jobs)
-    return drain(parts)
+    # Boosting grows one stump at a time, and joining would take as long as growing.
+    return parts[0] if len(seeds) == 1 else drain(parts)
 
 
 def _grow_part(

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from arbordx.engine.jit import kernel, step
+from arbordx.engine.jit import kernel, prefetch, step
 from arbordx.engine.threads import slices, thread_map
 from arbordx.engine.tree import CUT, LEAF, SPREAD, Trees, branch_taken
 
 # Rows that walk a tree together. Their steps are independent, so their cache misses overlap.
 BLOCK = 256
-# A task's rows pass through every tree, and should stay in the processor's cache meanwhile.
-_ROWS_PER_TASK = 2048
+# Enough rows to repay loading each tree into the processor's cache, and few enough to stay there.
+_ROWS_PER_TASK = 8192
 
 
 def sum_values(trees: Trees, X: np.ndarray, n_jobs: int = 1) -> np.ndarray:
@@ -49,22 +49,44 @@ def descend(
         reached[row] = root
     n_moving = len(moving) if nodes[root]["kind"] != LEAF else 0
     while n_moving:
-        kept = np.uint64(0)
-        for position in range(n_moving):
-            row = moving[np.uint64(position)]
-            node = nodes[reached[row]]
-            value = X[row, np.uint32(node["feature"])]
-            if node["kind"] == CUT and not np.isnan(value):
-                branch = int(value > node["cut"])
-            else:
-                branch = branch_taken(node, routes, value)
-                if branch == SPREAD:
-                    continue
-            child = np.uint32(node["first_child"] + branch)
-            reached[row] = child
-            moving[kept] = row
-            kept += np.uint64(nodes[child]["kind"] != LEAF)
-        n_moving = int(np.int64(kept))
+        # Two passes a level: each asks memory for what the other will read.
+        n_moved = _move_down(nodes, routes, X, moving[:n_moving], reached)
+        n_moving = _drop_arrived(nodes, X, moving[:n_moved], reached)
+
+
+@step
+def _move_down(
+    nodes: np.ndarray, routes: np.ndarray, X: np.ndarray, moving: np.ndarray, reached: np.ndarray
+) -> int:
+    """Take each row down one level. A row that would be spread stays, and leaves ``moving``."""
+    kept = np.uint64(0)
+    for position in range(len(moving)):
+        row = moving[position]
+        node = nodes[reached[row]]
+        value = X[row, np.uint32(node["feature"])]
+        if node["kind"] == CUT and not np.isnan(value):
+            branch = int(value > node["cut"])
+        else:
+            branch = branch_taken(node, routes, value)
+            if branch == SPREAD:
+                continue
+        child = np.uint32(node["first_child"] + branch)
+        prefetch(nodes, child)
+        reached[row], moving[kept] = child, row
+        kept += np.uint64(1)
+    return int(np.int64(kept))
+
+
+@step
+def _drop_arrived(nodes: np.ndarray, X: np.ndarray, moving: np.ndarray, reached: np.ndarray) -> int:
+    kept = np.uint64(0)
+    for position in range(len(moving)):
+        row = moving[position]
+        node = nodes[reached[row]]
+        prefetch(X[row], np.uint32(node["feature"]))
+        moving[kept] = row
+        kept += np.uint64(node["kind"] != LEAF)
+    return int(np.int64(kept))
 
 
 @step
