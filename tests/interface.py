@@ -1,11 +1,13 @@
 """The public interface, one fact a line. Run this file to add new lines to the pinned list."""
 
 import inspect
+import re
 from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from typing import get_args, get_type_hints
 
 import typer
+from savable_models import SMALL, clinic
 
 import arbordx
 from arbordx.api.options import STUDY_GROUPS
@@ -16,6 +18,7 @@ from arbordx.study.measures import TITLES
 from arbordx.study.results import Results
 
 PINNED = Path(__file__).with_name("public_interface.txt")
+REFERENCE = Path(__file__).parents[1] / "docs" / "python.md"
 
 
 def command_flags():
@@ -59,7 +62,24 @@ def members(name, kind):
                     yield f"{name}.{member}"
 
 
+def documented_attributes():
+    """What the reference lists beside each estimator, which must then be there once fitted."""
+    X, outcomes = clinic()
+    for kind, listed in re.findall(r"^\| `(\w+)` \|(.*`\w+_`.*)$", REFERENCE.read_text(), re.M):
+        needed = {"estimator": arbordx.C45Classifier(), "oob_score": True, "k": 2}
+        known = inspect.signature(getattr(arbordx, kind)).parameters
+        model = getattr(arbordx, kind)(**{k: v for k, v in (SMALL | needed).items() if k in known})
+        model.fit(X, outcomes["binary"])
+        for attribute in re.findall(r"`(\w+_)`", listed):
+            name, value = f"arbordx.{kind}.{attribute}", getattr(model, attribute)
+            yield name
+            for part in filter(is_dataclass, value if isinstance(value, tuple) else [value]):
+                yield from (f"{name}.{field.name}" for field in fields(part))
+                yield from members(name, type(part))
+
+
 def facts():
+    yield from documented_attributes()
     for module in (arbordx, arbordx.metrics):
         for public in set(module.__all__) - {"__version__"}:
             name, value = f"{module.__name__}.{public}", getattr(module, public)
