@@ -38,3 +38,11 @@ def test_a_folder_or_a_path_in_an_absent_folder_is_refused(tmp_path):
         pass
     with pytest.raises(InputError, match="folder exists"), replacing(tmp_path / "absent" / "a"):
         pass
+
+
+def test_a_private_file_stays_private(earlier):
+    earlier.chmod(0o600)
+    mode = earlier.stat().st_mode
+    with replacing(earlier) as temporary:
+        temporary.write_text("later")
+    assert earlier.stat().st_mode == mode

@@ -1,6 +1,7 @@
 """Writing a file whole or not at all."""
 
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike, fsync
@@ -26,6 +27,8 @@ def replacing(path: str | PathLike[str]) -> Iterator[Path]:
             yield temporary
             with temporary.open("r+b") as file:
                 fsync(file.fileno())  # Or a power cut could leave the name on an empty file.
+            if target.exists():
+                shutil.copymode(target, temporary)  # A private file stays private.
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)

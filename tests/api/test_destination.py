@@ -1,4 +1,5 @@
 import errno
+import os
 import shutil
 from pathlib import Path
 
@@ -49,13 +50,13 @@ def test_a_folder_of_the_users_own_figures_is_never_replaced(tmp_path):
 @pytest.mark.parametrize("trouble", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
 @pytest.mark.parametrize(
     ("function", "failing_call"),
-    [("arbordx.api.run.write_csv", 1), ("shutil.move", 3), ("shutil.move", 9)],
+    [("arbordx.api.run.write_csv", 1), ("pathlib.Path.rename", 3), ("pathlib.Path.rename", 9)],
 )
 def test_a_full_disk_or_ctrl_c_leaves_the_earlier_run_whole(
     out, monkeypatch, trouble, function, failing_call
 ):
     before, calls = contents(out), []
-    real = shutil.move if function == "shutil.move" else None
+    real = Path.rename
 
     def failing(*arguments):
         calls.append(arguments)
@@ -65,6 +66,26 @@ def test_a_full_disk_or_ctrl_c_leaves_the_earlier_run_whole(
 
     monkeypatch.setattr(function, failing)
     with pytest.raises(type(trouble)):
+        arbordx.fit(clinic(seed=1), out=out, force=True, **TREE)
+    assert contents(out) == before
+
+
+def test_a_folder_on_another_disk_that_fills_keeps_its_earlier_run(out, monkeypatch):
+    before, rename = contents(out), os.rename
+
+    def within_a_disk(source, target):
+        if Path(source).is_relative_to(out) != Path(target).is_relative_to(out):
+            raise OSError(errno.EXDEV, "Another disk")
+        rename(source, target)
+
+    def full(source, target, copy=shutil.copyfile, **options):
+        copy(source, target, **options)
+        if Path(target).is_relative_to(out) and Path(target).suffix == ".svg":
+            raise OSError(errno.ENOSPC, "No space left")
+
+    monkeypatch.setattr(os, "rename", within_a_disk)
+    monkeypatch.setattr(shutil, "copyfile", full)
+    with pytest.raises(OSError, match="No space"):
         arbordx.fit(clinic(seed=1), out=out, force=True, **TREE)
     assert contents(out) == before
 

@@ -209,6 +209,9 @@ def test_a_few_numbers_that_may_be_a_header_ask(saved):
         ('a,b\n1,2\n3,"x\n4,5\n', "Line 3 .* quotation mark"),
         ("a,b\n1,2\na,b\n4,5\n", "Row 3 repeats the header"),
         ("a,b\n" + "x,2\n" * 12 + "Total,24\n", "Row 14 holds totals"),
+        ("a,b\n" + "x,2\n" * 12 + "Mean (all):,2\nSD,0\nSource: lab,\n", "Row 14 holds totals"),
+        ("id,b\n1,2\nTotal,2\n2,2\nSumme,4\n", "Row 5 holds totals"),
+        ("id,Labs,,ill\n,crp,wbc,\n1,2,3,no\n", "header takes two rows, 1 and 2"),
         ("a,b\n", "empty"),
         ("a,b\n,\n", "empty"),
         ("", "empty"),
@@ -220,6 +223,23 @@ def test_a_few_numbers_that_may_be_a_header_ask(saved):
 def test_a_broken_table_is_refused_with_its_cause(saved, text, message):
     with pytest.raises(InputError, match=message):
         read_table(saved(text))
+
+
+@pytest.mark.parametrize("cells", [["Total"], ["Partial"] * 12 + ["Total", "Partial", "Total"]])
+def test_total_may_be_a_category(saved, cells):
+    path = saved("resection,age\n" + "".join(f"{cell},50\n" for cell in cells))
+    assert read_table(path).resection.tolist() == cells
+
+
+@pytest.mark.parametrize(("mark", "decimal", "other"), [(".", ",", "a"), (",", ".", "1,2")])
+def test_thousands_among_hundreds_are_not_taken_for_decimals(saved, mark, decimal, other):
+    counts = [987, 1912, 640, 2305, 11000]
+    rows = (f"{count:_};{other}\n".replace("_", mark) for count in counts)
+    path = saved("wbc;drugs\n" + "".join(rows))
+    with pytest.raises(InputError, match=r"'wbc', row 3.*--decimal"):
+        read_table(path)
+    path = saved(path.read_text().replace(f";{other}", ";a"))
+    assert read_table(path, decimal=decimal).wbc.tolist() == counts
 
 
 def test_a_missing_file_suggests_the_nearest(saved):

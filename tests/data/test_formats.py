@@ -72,6 +72,24 @@ def test_a_stated_decimal_comma_leaves_a_workbooks_real_numbers_alone(tmp_path):
     assert read_table(tmp_path / "a.xlsx", decimal=",")["x"].tolist() == [1.025, 1.5]
 
 
+def test_a_cell_merged_down_rows_holds_for_each(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ([], [None, "id", "crp"], [], [None, "a", 1], [None, None, 2], [None, None, 3]):
+        book.active.append(row)
+    for cells in ("B2:B3", "B4:B5"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx").fillna("").id.tolist() == ["a", "a", ""]
+
+
+@pytest.mark.parametrize("extension", ["dta", "parquet", "mat"])
+def test_single_precision_is_read_as_it_was_written(tmp_path, extension):
+    values, path = [5.3, 0.7, np.nan, 123_456_792], tmp_path / f"a.{extension}"
+    frame = pd.DataFrame({"x": values}, dtype="float32")
+    WRITERS.get(extension, lambda f, p: savemat(p, {"x": f.to_numpy()}))(frame, path)
+    np.testing.assert_array_equal(read_table(path).iloc[:, 0], values)
+
+
 def test_a_cell_in_a_sheets_far_corner_is_refused_before_it_fills_memory(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = 1, 2
@@ -94,6 +112,7 @@ def test_spss_labels_and_declared_missing_values_are_honoured(tmp_path):
     assert frame.grade.cat.categories.tolist() == ["low", "mid", "high"]
     assert frame.grade.cat.codes.tolist() == [1, 0, -1, 2]
     np.testing.assert_array_equal(frame.age, [50, np.nan, 61, 0])
+    assert read_table(tmp_path / "a.sav", missing=3).grade.cat.codes.tolist() == [1, 0, -1, -1]
 
 
 @pytest.mark.parametrize("name", ["ward.arff", "ward.arff.gz"])

@@ -32,11 +32,33 @@ def test_columns_get_their_roles_and_values(clinic, saved):
 
 @pytest.mark.parametrize(
     "form",
-    ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y-%m-%dT%H:%M", "%Y%m%d"],
+    [
+        *("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d. %m. %Y", "%Y.%m.%d.", "%Y-%m-%dT%H:%M"),
+        *("%d %b %Y", "%B %d, %Y", "%b-%y", "%Y-%b-%d", "%a %b %d %Y", "%d%b%Y:%H:%M:%S"),
+        *("%Y%m%d", "%Y%m%d%H%M%S"),
+    ],
 )
 def test_dates_are_set_aside_however_they_are_written(clinic, saved, form):
-    frame = clinic.assign(visit_date=pd.to_datetime(clinic.visit).dt.strftime(form))
-    assert load(saved(frame)).excluded["visit_date"] == "date"
+    frame = clinic.assign(seen=pd.to_datetime(clinic.visit).dt.strftime(form))
+    assert load(saved(frame)).excluded["seen"] == "date"
+
+
+def test_day_counts_are_dates_by_their_name_and_otherwise_warned_of(clinic):
+    days = 45_000 + 5 * np.arange(60)
+    data = load(clinic.assign(visit_date=days, seen=days))
+    assert data.excluded["visit_date"] == "date"
+    assert mentions(data.warnings, "'seen' look like dates")
+
+
+def test_titres_are_no_times_and_large_counts_no_dates(clinic):
+    data = load(clinic.assign(ana=["1:10", "1:20", "1:40"] * 20, copies=20_240_100 + clinic.age))
+    assert data.patients.table.schema.names[-2:] == ("ana", "copies")
+
+
+def test_an_unlabelled_row_of_sums_is_warned_of(clinic):
+    numbers = clinic[["age", "glucose", "change"]].assign(diagnosis=[0, 1] * 30)
+    data = load(pd.concat([numbers, numbers.sum().to_frame().T]), positive=("1",))
+    assert mentions(data.warnings, "Row 61 is the sum")
 
 
 @pytest.mark.parametrize(
@@ -93,6 +115,9 @@ def test_spellings_of_a_category_are_merged_but_genotypes_are_not(clinic):
     categories = data.patients.table.schema.categories
     assert categories == {1: ("AA", "Aa", "aa"), 4: ("Mild", "None", "Severe")}
     assert mentions(data.notices, "'MILD' as 'Mild'")
+    data = load(clinic.assign(sex=["AA", "Aa", "aa", "untyped"] * 15, pain=["II", "ii", "I"] * 20))
+    categories = data.patients.table.schema.categories
+    assert categories == {1: ("AA", "Aa", "aa", "untyped"), 4: ("I", "II")}
 
 
 def test_digits_among_words_are_categories_with_a_notice(clinic):
@@ -240,6 +265,27 @@ def test_an_outcome_file_must_match_row_for_row(clinic, saved):
         load(features, None, target_file=str(saved(outcomes[::-1])))
     with pytest.raises(InputError, match="60 rows, but --target-file has 59"):
         load(features, None, target_file=str(saved(outcomes[1:])))
+
+
+def test_an_outcome_file_with_blanks_in_other_places_is_out_of_step(clinic, saved):
+    features = saved(as_csv(clinic.drop(columns="diagnosis")).replace("\n005", "\n,,,,,,\n005"))
+    outcomes = saved(
+        "\n".join(["diagnosis", *clinic.diagnosis[:50], "", *clinic.diagnosis[50:]]), "y"
+    )
+    with pytest.raises(InputError, match="Row 6 of the table is blank"):
+        load(features, None, target_file=str(outcomes))
+
+
+def test_an_outcome_file_is_read_with_the_stated_encoding_and_named_in_messages(clinic, saved):
+    features = clinic.drop(columns="diagnosis")
+    path = str(saved(("diagnosis\n" + "양성\n음성\n" * 30).encode("euc-kr")))
+    data = load(
+        features, None, target_file=path, positive=("양성",), reading=Reading(encoding="euc-kr")
+    )
+    assert data.origin.outcome.names == ("양성", "음성")
+    assert mentions(data.notices, "row order alone")
+    with pytest.raises(InputError, match="--target-file: Line 3"):
+        load(features, None, target_file=str(saved("diagnosis\nyes\nno,x\nno\n")))
 
 
 def test_labels_in_columns_and_labels_in_a_list_are_the_same(clinic):

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from clinic_files import as_csv, assert_same_patients, clinic_frame, load, mentions, with_cell
 
@@ -53,6 +54,20 @@ def test_a_code_matches_with_or_without_a_decimal_point(clinic, saved):
         0,
         1,
     ]
+
+
+def test_spss_labels_or_codes_are_read_as_the_model_learnt_them(clinic, tmp_path):
+    def written(frame):
+        labels = {"sex": {1: "F", 2: "M"}, "pain": {0: "none", 10: "worst"}}
+        labels["diagnosis"] = {0: "no", 1: "yes"}
+        pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels=labels)
+        return tmp_path / "a.sav"
+
+    codes = clinic.assign(sex=[1, 2] * 30, pain=[0, 10, 4] * 20, diagnosis=[0, 0, 1, 1] * 15)
+    from_labels, from_codes = load(written(codes)), load(codes)
+    batch = new(written(codes[:2].assign(sex=[2, 3])), from_labels)
+    np.testing.assert_array_equal(batch.table.values[:, [1, 4]], [[1, 0], [np.nan, 10]])
+    assert_same_patients(cohort(written(codes), from_codes), from_codes)
 
 
 def test_the_missing_tokens_of_training_still_hold(clinic):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -66,23 +67,35 @@ class RunFolder:
         if not self.path.exists():
             draft.rename(self.path)
             return
-        # File by file, since the folder may hold the user's own files too.
-        earlier = draft / "earlier"
-        earlier.mkdir()
+        # The folder may be another disk, so all is brought there before anything is replaced.
+        work = Path(tempfile.mkdtemp(prefix=".partial-", dir=self.path))
+        staged, earlier = work / "new", work / "earlier"
+        try:
+            shutil.move(draft, staged)
+            self._swap(staged, earlier)
+        finally:
+            if not earlier.exists():  # Or it holds what could not be put back.
+                shutil.rmtree(work, ignore_errors=True)
+
+    def _swap(self, staged: Path, earlier: Path) -> None:
+        """File by file, since the folder may hold the user's own files too."""
         moves = [
             (self.path / n, earlier / n) for n in reversed(RUN_FILES) if (self.path / n).exists()
         ]
-        moves += [(draft / n, self.path / n) for n in RUN_FILES if (draft / n).exists()]
+        moves += [(staged / n, self.path / n) for n in RUN_FILES if (staged / n).exists()]
+        earlier.mkdir()
         begun = []
         try:
             for source, target in moves:
                 begun.append((source, target))
-                shutil.move(source, target)
+                source.rename(target)
         except BaseException:
             for source, target in reversed(begun):
                 if not source.exists():
-                    shutil.move(target, source)
+                    target.rename(source)
+            earlier.rmdir()
             raise
+        shutil.rmtree(earlier, ignore_errors=True)
 
 
 def run_folder(out: FilePath | None, force: bool) -> RunFolder | None:

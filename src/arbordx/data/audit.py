@@ -10,6 +10,7 @@ from arbordx.data.spelling import counted
 from arbordx.errors import listing
 
 _MANY_VALUES = 20
+_DAYS = 29_221, 51_136  # 1980 and 2040.
 
 
 def repeated_ids(name: str, ids: np.ndarray) -> list[str]:
@@ -38,7 +39,7 @@ def duplicate_rows(patients: Patients, distinct: list[int]) -> tuple[list[str], 
 
 
 def doubtful_features(features: dict[str, Content]) -> list[str]:
-    scattered, counting = [], []
+    scattered, counting, days = [], [], []
     for name, content in features.items():
         if content.distinct <= _MANY_VALUES:
             continue
@@ -46,11 +47,23 @@ def doubtful_features(features: dict[str, Content]) -> list[str]:
             scattered.append(name)
         elif content.is_whole and (np.diff(content.values) == 1).all():
             counting.append(name)
+        elif _DAYS[0] < np.nanmin(content.values) and np.nanmax(content.values) < _DAYS[1]:
+            days.append(name)
     findings = (
         (scattered, "Most categories of {} occur once. Use --drop for free text or identifiers."),
         (counting, "The values of {} count the rows, which says nothing of a patient. Use --drop."),
+        (days, "The values of {} look like dates as a spreadsheet counts them. If so, use --drop."),
     )
     return [text.format(listing(names)) for names, text in findings if names]
+
+
+def unlabelled_totals(features: dict[str, Content], last_row: int) -> list[str]:
+    """A warning if the last row is the sum of the others in most columns of measurements."""
+    columns = [c.values for c in features.values() if not c.levels and c.distinct > 5]
+    sums = sum(abs(np.nansum(v[:-1]) - v[-1]) < 1e-3 * abs(v[-1]) for v in columns)
+    if sums <= len(columns) / 2:
+        return []
+    return [f"Row {last_row} is the sum of the rows above, but counts as a patient. Delete it."]
 
 
 def left_out_notices(left_out: dict[str, np.ndarray]) -> list[str]:

@@ -17,6 +17,7 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("gb18030", "big5", "cp932", "cp1251", "cp1252"),
 )
+_EXPORT = "Export it again, or save it as CSV."
 
 
 @contextmanager
@@ -34,17 +35,15 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def damage_reported(path: Path, kind: str) -> Iterator[None]:
+def damage_reported(path: Path, kind: str, fix: str = _EXPORT) -> Iterator[None]:
     """Format libraries raise all manner of errors for a damaged file; users get one."""
     try:
         yield
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(
-            f"'{path.name}' cannot be read as {kind}: {str(error).rstrip('.')}. "
-            "Export it again, or save it as CSV."
-        ) from error
+        cause = str(error).rstrip(".")
+        raise InputError(f"'{path.name}' cannot be read as {kind}: {cause}. {fix}") from error
 
 
 def text_lines(file: IO[bytes], encoding: str | None, notices: list[str]) -> Iterator[str]:

@@ -11,21 +11,28 @@ import pyarrow.compute as pc
 
 from arbordx.data.column import TEXT, Style
 from arbordx.data.dataset import Reading
-from arbordx.data.header import find_start
+from arbordx.data.header import find_start, has_second_tier
 from arbordx.data.limits import check_shape
-from arbordx.data.numerals import Notation, marks_seen
-from arbordx.data.sheet import Block, Expected, Sheet, empty_table, made_up_names, rows_per_block
+from arbordx.data.numerals import Notation, marks_seen, may_part_thousands
+from arbordx.data.sheet import (
+    Block,
+    Expected,
+    Row,
+    Sheet,
+    empty_table,
+    made_up_names,
+    rows_per_block,
+)
 from arbordx.data.spelling import counted, shortened, tidy
+from arbordx.data.totals import without_totals
 from arbordx.errors import InputError
 
-Row = tuple[int, list[str]]  # Its number in the file, and its cells.
 # Given the number of the last row taken and the columns' count and names, the next block if plain.
 Shortcut = Callable[[int, int, list[str] | None], Block | None]
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 100_000
 _CELLS_AT_ONCE = 10_000
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "合计", "总计", "平均"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,11 @@ def grid_sheet(
     usual_length = mode(map(len, body or [top]))
     notices = [f"Skipped {counted(start, 'row')} of titles above the table."] if start else []
     if has_header:
+        if has_second_tier(top, body):
+            raise InputError(
+                f"The header takes two rows, {top_number} and {sample[start + 1][0]}. Put each "
+                "column's name in one row, without merged cells."
+            )
         width = max(column for column, name in enumerate(top) if name.strip()) + 1
         names = [tidy(name) or f"Unnamed: {column}" for column, name in enumerate(top[:width])]
         shape = _Shape(width, {len(top), usual_length}, top)
@@ -61,7 +73,10 @@ def grid_sheet(
     marks = marks_seen(pa.array(chain.from_iterable(body), TEXT))
     if "," in marks and not reading.decimal:
         notices.append("Commas in numbers were read as decimal marks; --decimal overrides this.")
-    blocks = _blocks(_without_totals(_table_rows(rest, shape)), shape, shortcut)
+    full = [cells for cells in body if len(cells) == usual_length]
+    if any(may_part_thousands(full, mark) for mark in marks or "."):
+        marks = frozenset(".,")  # Other columns then settle nothing, and 1.234 is asked about.
+    blocks = _blocks(without_totals(_table_rows(rest, shape), names[0]), shape, shortcut)
     return Sheet(names, blocks, has_header, notices, Style(Notation(seen=marks)))
 
 
@@ -115,20 +130,6 @@ def _trimmed(number: int, cells: list[str], shape: _Shape) -> list[str]:
         f"the table has {counted(shape.width, 'column')}. Give it one cell a column, with quotes "
         "round any that holds the separator, or delete it if it is no patient."
     )
-
-
-def _without_totals(rows: Iterable[Row]) -> Iterator[Row]:
-    """A last row that starts with "Total" is no patient, unless that is one of the categories."""
-    totals: list[int] = []
-    n_rows = last = 0
-    for number, cells in rows:
-        if cells:
-            n_rows, last = n_rows + 1, number
-            if len(totals) < 2 and cells[0].strip(" :：").casefold() in _TOTALS:
-                totals.append(number)
-        yield number, cells
-    if totals == [last] and n_rows > 10:
-        raise InputError(f"Row {last} holds totals or averages, not a patient. Delete it.")
 
 
 def _blocks(rows: Iterator[Row], shape: _Shape, shortcut: Shortcut | None) -> Iterator[Block]:

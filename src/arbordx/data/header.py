@@ -31,6 +31,14 @@ def find_start(rows: Rows, stated: bool | None, expected: Expected) -> tuple[int
     return next(at for at, row in enumerate(rows) if len(row) == width or at == start), False
 
 
+def has_second_tier(top: list[str], body: Rows) -> bool:
+    """Whether the next row names columns of numbers that ``top`` spans, as merged cells do."""
+    if not body or any(map(is_number, body[0])):
+        return False
+    gaps = (at for at in range(1, min(len(top), len(body[0]))) if not top[at].strip())
+    return any(_sign(body[0], body[1:], column) == "name" for column in gaps)
+
+
 def _is_comment(row: list[str], last: list[str]) -> bool:
     return row[0].startswith("#") and len(row) != len(last)
 

@@ -16,15 +16,17 @@ from arbordx.data.spelling import natural_order, value_key
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR = r"(19|20)\d\d"
 _DAYS = (
-    rf"{_YEAR}[-/.]\d\d?[-/.]\d\d?",
-    r"\d\d?[-/.]\d\d?[-/.](19|20)?\d\d",
+    rf"{_YEAR}[-/.] ?(\d\d?|{_MONTH})[-/.] ?\d\d?\.?",
+    r"\d\d?[-/.] ?\d\d?[-/.] ?(19|20)?\d\d",
     rf"{_YEAR}[-/][01]\d|[01]?\d/{_YEAR}",
     rf"{_YEAR} ?年 ?\d\d? ?月( ?\d\d? ?日)?",
     rf"\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*(19|20)?\d\d",
-    rf"{_MONTH}[- ](\d\d?(st|nd|rd|th)?,? )?{_YEAR}",
+    rf"{_MONTH}[- ](\d\d?(st|nd|rd|th)?,? )?(19|20)?\d\d",
 )
 _TIME = r"\d\d?:[0-5]\d(:[\d.]+)?( ?[ap]m)?"
-_DATE = rf"(?i)^(([a-z]+, )?({'|'.join(_DAYS)})([ T,]+{_TIME}.*)?|{_TIME})$"
+_WEEKDAY = r"[a-z]+, |(mon|tue|wed|thu|fri|sat|sun)[a-z]* "
+_DATE = rf"(?i)^(({_WEEKDAY})?({'|'.join(_DAYS)})([ T,:]+{_TIME}.*)?|{_TIME})$"
+_TITRE = r"^1:\d+$"
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|dob|datum|fecha|birthdate)(?![a-z]))|Date|日期")
 # A number with something attached: <0.5, 12 mg, 45%, (3.2), 3.2-, $10 or 120/80.
 _QUANTITY = r"^[<>≤≥＜＞~≈=$€£¥(]* ?[-+−]?[.,]?\d[\d.,]*( \D.*|[^\d]*|/\d+)$"
@@ -69,7 +71,7 @@ def examine(column: Column, *, categorical: bool = False) -> Content:
             return Content("empty", numbers, 0)
         return Content("date" if _are_days(column.name, ordered) else "numeric", numbers, distinct)
     levels, counts = pa.array(column.words.levels, TEXT), column.words.counts()
-    if counts[matches(levels, _DATE)].sum() > 0.8 * counts.sum():
+    if counts[matches(levels, _DATE) & ~matches(levels, _TITRE)].sum() > 0.8 * counts.sum():
         return _worded(column, "date")
     if _are_measurements(column, levels, len(ordered), distinct):
         return replace(_worded(column, "numeric"), stray=int(column.unreadable[0]))
@@ -88,8 +90,8 @@ def categories(column: Column) -> tuple[Words, tuple[str, ...]]:
     if column.is_declared:
         return words, ()
     keys = [value_key(level) for level in words.levels]
-    if _case_matters(words.levels, keys):
-        keys = words.levels
+    genotypes = _genotypes(keys)
+    keys = [text if key in genotypes else key for key, text in zip(keys, words.levels, strict=True)]
     spellings: dict[str, Counter[str]] = {}
     for key, level, count in sorted(zip(keys, words.levels, words.counts(), strict=True)):
         spellings.setdefault(key, Counter())[level] = count
@@ -103,9 +105,11 @@ def categories(column: Column) -> tuple[Words, tuple[str, ...]]:
     return words.renamed([best[key] for key in keys], levels), merged
 
 
-def _case_matters(levels: list[str], keys: list[str]) -> bool:
-    """Genotypes AA, Aa and aa differ in case alone."""
-    return len(levels) > 1 and len(set(keys)) == 1 and bool(re.fullmatch(r"([a-z])\1", keys[0]))
+def _genotypes(keys: list[str]) -> set[str]:
+    """The keys whose spellings differ in case alone, as AA, Aa and aa do, and yet in meaning."""
+    counts = Counter(keys)
+    fewest = 2 if len(counts) == 1 else 3  # Among other words, II and ii are one stage.
+    return {key for key, n in counts.items() if n >= fewest and re.fullmatch(r"(([a-z])\2)+", key)}
 
 
 def _display(spelling: str, key: str) -> str:
@@ -125,6 +129,11 @@ def _worded(column: Column, kind: str) -> Content:
 def _are_days(name: str, ordered: np.ndarray) -> bool:
     """Dates that a spreadsheet left as day counts, or that are written as 20240131."""
     low, high = ordered[0], ordered[-1]
+    if low > 19e6:
+        days = ordered // 1e6 if low > 19e12 else ordered  # Less any time of day.
+        parts = (days / 10_000, 1900, 2100), (days // 100 % 100, 1, 12), (days % 100, 1, 31)
+        if all(least <= part.min() and part.max() <= most for part, least, most in parts):
+            return True
     fits = (low > 1_000 and 15_000 < high < 60_000) or 19_000_101 <= low <= high <= 21_001_231
     return bool(fits and _DATE_NAME.search(name))
 

@@ -21,7 +21,9 @@ _ABSENT = dict.fromkeys(("0", "-1", "false", "no", "n", "negative", "-", "否", 
 def read_label_names(path: str) -> list[str]:
     """The labels that a MULAN XML file names."""
     file = existing_file(path)
-    with damage_reported(file, "a MULAN label file"):
+    with damage_reported(
+        file, "a MULAN label file", "Correct it, or name the labels with --target."
+    ):
         names = [label.attrib["name"] for label in ElementTree.parse(file).findall(".//{*}label")]
     if not names:
         raise InputError(f"'{file.name}' names no labels. Each needs a <label name=\"...\"/>.")

@@ -6,7 +6,13 @@ import numpy as np
 
 from arbordx.core.origin import Origin
 from arbordx.core.patients import Patients
-from arbordx.data.audit import doubtful_features, duplicate_rows, left_out_notices, repeated_ids
+from arbordx.data.audit import (
+    doubtful_features,
+    duplicate_rows,
+    left_out_notices,
+    repeated_ids,
+    unlabelled_totals,
+)
 from arbordx.data.cohort import Selection, exclusions, patient_numbers, subgroup_names
 from arbordx.data.column import Column
 from arbordx.data.dataset import Dataset, Reading, Roles, Source
@@ -41,6 +47,7 @@ def load_dataset(source: Source, reading: Reading, roles: Roles, *, strict: bool
     duplicate_notices, duplicate_warnings = duplicate_rows(patients, distinct)
     warnings = stops + leaks + diagnoses.warnings + duplicate_warnings
     warnings += doubtful_features(survey.features)
+    warnings += unlabelled_totals(survey.features, block.rows[selection.used][-1])
     notices = sheet.notices + diagnoses.notices + left_out_notices(selection.left_out)
     notices += survey.notices + duplicate_notices
 
@@ -84,7 +91,7 @@ def _read(
         naming = (at for at, name in enumerate(sheet.names) if has_identifying_name(name))
         block = sheet.whole({*stated.roles, *stated.categorical, *naming})
     if roles.target_file:
-        targets, block = read_target_file(roles.target_file, roles.target, sheet, block)
+        targets, block = read_target_file(roles.target_file, roles.target, reading, sheet, block)
     else:
         block = block.filter(~block.blank)
         targets = [sheet.column(block, position) for position in positions]

@@ -22,7 +22,10 @@ class Match:
 
 def expectation(schema: Schema, origin: Origin | None, *, streamed: bool) -> Expected:
     has_header = schema.named and (origin is None or origin.has_header)
-    return Expected(schema.names if schema.named else (), has_header, streamed)
+    levels = {name: schema.categories.get(at, ()) for at, name in enumerate(schema.names)}
+    if origin and origin.outcome.task != "multilabel":
+        levels |= dict.fromkeys(origin.outcome.columns, tuple(origin.outcome.class_of))
+    return Expected(schema.names if schema.named else (), has_header, streamed, levels)
 
 
 def match_columns(sheet: Sheet, first: Block, schema: Schema, origin: Origin | None) -> Match:

@@ -86,7 +86,7 @@ def load_cohort(
         naming = filter(None, (origin.id_column, origin.group_column, *origin.outcome.columns))
         block = sheet.whole({*map(Names(sheet.names).get, naming)})
     match = match_columns(sheet, block, schema, origin)
-    targets, block = _targets(sheet, block, origin.outcome, target_file)
+    targets, block = _targets(sheet, block, origin.outcome, target_file, reading)
     diagnoses = _diagnoses(targets, origin.outcome)
     encoded = Encoder(schema, ranges).encode([sheet.column(block, at) for at in match.features])
     selection = _select(encoded, diagnoses, targets, complete_rows)
@@ -127,12 +127,13 @@ def _as_trained(reading: Reading, origin: Origin | None) -> Reading:
 
 
 def _targets(
-    sheet: Sheet, block: Block, outcome: Outcome, target_file: str | None
+    sheet: Sheet, block: Block, outcome: Outcome, target_file: str | None, reading: Reading
 ) -> tuple[list[Column], Block]:
     one_a_label = outcome.task == "multilabel" and not outcome.label_separator
     wanted = outcome.names if one_a_label else outcome.columns
     if target_file:
-        columns, block = read_target_file(target_file, wanted if one_a_label else (), sheet, block)
+        picked = wanted if one_a_label else ()
+        columns, block = read_target_file(target_file, picked, reading, sheet, block)
         if len(columns) > 1 and not one_a_label:
             if not wanted:
                 raise InputError("--target-file must hold one column of outcomes.")

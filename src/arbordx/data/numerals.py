@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +46,19 @@ def reads_either_way(text: str) -> bool:
 
 def marks_seen(cells: pa.Array) -> frozenset[str]:
     return _decisive_marks(_fits(pc.utf8_trim_whitespace(cells)))
+
+
+def may_part_thousands(rows: list[list[str]], mark: str) -> bool:
+    """Whether a column runs 987, 1.912, 640, 2.305: hundreds, and three digits after every mark."""
+    cells = pc.utf8_trim_whitespace(pa.array(chain.from_iterable(rows), pa.large_string()))
+
+    def count(pattern: str) -> np.ndarray:
+        return matches(cells, pattern).reshape(len(rows), -1).sum(axis=0)
+
+    if not rows or not (likely := count(r"^[1-9]\d\d$") >= 2).any():
+        return False
+    grouped = count(rf"^[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
+    return bool((likely & (grouped >= 3) & (grouped == count(rf"\d[{mark}]|\d{{4}}"))).any())
 
 
 def plain_numbers(cells: pa.Array) -> np.ndarray | None:
@@ -92,9 +106,8 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
 
 
 def _to_floats(cells: pa.Array) -> pa.Array:
-    return pc.call_function(
-        "cast", [cells], _AS_FLOAT
-    )  # The usual wrapper is slower than the work.
+    # The usual wrapper is slower than the work.
+    return pc.call_function("cast", [cells], _AS_FLOAT)
 
 
 def _choose_marks(

@@ -54,8 +54,8 @@ def read_table(
     )
 
 
-def _texts(values: str | Iterable[str]) -> tuple[str, ...]:
-    return (values,) if isinstance(values, str) else tuple(map(str, values))
+def _texts(values: Any) -> tuple[str, ...]:
+    return tuple(map(str, values if pd.api.types.is_list_like(values) else [values]))
 
 
 def _series(column: Column) -> Any:

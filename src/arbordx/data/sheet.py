@@ -1,7 +1,7 @@
 """What every file format is read into: named columns of cells, a block of rows at a time."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +12,8 @@ from arbordx.data.limits import check_shape
 from arbordx.data.numerals import Notation, plain_numbers
 from arbordx.errors import InputError, listing
 
+Row = tuple[int, list[str]]  # Its number in the file, and its cells.
+
 
 @dataclass(frozen=True)
 class Expected:
@@ -20,6 +22,8 @@ class Expected:
     names: Collection[str] = ()
     header: bool | None = None  # What to assume if the file itself leaves a doubt.
     streamed: bool = False  # Whether the rows will pass through, so that their number is no limit.
+    # A model's columns and their categories, which are none for numbers.
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

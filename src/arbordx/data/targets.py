@@ -46,14 +46,20 @@ def target_positions(sheet: Sheet, roles: Roles) -> list[int]:
 
 
 def read_target_file(
-    path: str, wanted: Sequence[str], sheet: Sheet, block: Block
+    path: str, wanted: Sequence[str], reading: Reading, sheet: Sheet, block: Block
 ) -> tuple[list[Column], Block]:
     """The outcome columns, and the table's rows that they belong to.
 
     A column that both files have, such as an identifier, must agree, which checks the order.
     """
-    with open_sheet(path, Reading(missing=sheet.style.missing), Expected(wanted)) as targets:
-        cells = targets.whole(range(len(targets.names)))
+    reading = Reading(missing=sheet.style.missing, encoding=reading.encoding)
+    try:
+        with open_sheet(path, reading, Expected(wanted)) as targets:
+            cells = targets.whole(range(len(targets.names)))
+    except InputError as error:
+        raise InputError(f"--target-file: {error}") from None
+    if targets.has_header or len(targets.names) > 1:
+        sheet.notices += [f"--target-file: {notice}" for notice in targets.notices]
     if len(cells) != len(block):
         cells, block = cells.filter(~cells.blank), block.filter(~block.blank)
     if len(cells) != len(block):
@@ -62,12 +68,23 @@ def read_target_file(
             "They must match row for row: write ? for an unknown outcome, and use --header or "
             "--no-header if the table's first row was mistaken."
         )
+    if (unpaired := block.blank & ~cells.blank).any() and (cells.blank & ~block.blank).any():
+        raise InputError(
+            f"Row {block.rows[unpaired][0]} of the table is blank, and so is another row of "
+            "--target-file, so the two may be out of step. Delete blank rows, and write ? for an "
+            "unknown outcome."
+        )
     columns = [targets.column(cells, position) for position in range(len(targets.names))]
     names = Names(sheet.names if sheet.has_header and targets.has_header else ())
     twins = {column.name: names.get(column.name) for column in columns}
     for column in columns:
         if (twin := twins[column.name]) is not None:
             _check_same(column, sheet.column(block, twin))
+    if set(twins.values()) == {None}:
+        sheet.notices.append(
+            "--target-file was matched by row order alone. An id column with the same name in both "
+            "files would check it."
+        )
     if wanted:
         return [columns[position] for position in Names(targets.names).find_all(wanted)], block
     if not (columns := [column for column in columns if twins[column.name] is None]):
@@ -79,7 +96,15 @@ def read_target_file(
 
 def learn_diagnoses(columns: list[Column], roles: Roles) -> Diagnoses:
     if len(columns) > 1 or roles.label_separator is not None:
-        found = learn_labels(columns, roles.label_separator, roles.positive, roles.min_label_count)
+        try:
+            found = learn_labels(
+                columns, roles.label_separator, roles.positive, roles.min_label_count
+            )
+        except InputError as error:
+            if roles.target or not roles.target_file or len(columns) == 1:
+                raise
+            fix = "If only one column of --target-file is the outcome, name it with --target."
+            raise InputError(f"{error} {fix}") from None
     elif roles.min_label_count:
         raise InputError("--min-label-count needs several labels, but the outcome is one column.")
     else:

@@ -16,9 +16,9 @@ from pyarrow import csv as arrow_csv
 from arbordx.data.column import TEXT
 from arbordx.data.dataset import Reading
 from arbordx.data.files import text_lines
-from arbordx.data.grid import Row, grid_sheet
+from arbordx.data.grid import grid_sheet
 from arbordx.data.numerals import is_number
-from arbordx.data.sheet import Block, Expected, Sheet, made_up_names, rows_per_block
+from arbordx.data.sheet import Block, Expected, Row, Sheet, made_up_names, rows_per_block
 from arbordx.errors import InputError
 
 _SEPARATORS = "\t;|,"  # The comma loses a tie, since it may be a decimal mark.

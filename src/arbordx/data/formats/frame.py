@@ -36,6 +36,14 @@ def typed_blocks(batches: Iterable[list[pa.Array]]) -> Iterator[Block]:
             done += n_rows
 
 
+def as_written(cells: pa.Array) -> pa.Array:
+    """Single-precision 5.3 as 5.3. Widened to 5.30000019, it would fall past a cut at 5.3."""
+    if cells.type != pa.float32():
+        return cells
+    is_whole = pc.equal(pc.floor(cells), cells)
+    return pc.if_else(is_whole, cells.cast(pa.float64()), cells.cast(TEXT).cast(pa.float64()))
+
+
 def _arrow(cells: pd.Series) -> pa.Array:
     try:
         array = pa.array(cells, from_pandas=True)

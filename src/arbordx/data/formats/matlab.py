@@ -15,7 +15,7 @@ from scipy.sparse import issparse
 from arbordx.core.encoding import category_name
 from arbordx.data.dataset import Reading
 from arbordx.data.files import damage_reported
-from arbordx.data.formats.frame import typed_blocks
+from arbordx.data.formats.frame import as_written, typed_blocks
 from arbordx.data.limits import check_shape
 from arbordx.data.sheet import Expected, Sheet, made_up_names
 from arbordx.data.spelling import Names
@@ -44,7 +44,9 @@ def read(file: IO[bytes], path: Path, reading: Reading, expected: Expected) -> S
         numbered = [f"{name}{number}" for number in range(1, width + 1)]
         names += numbered if len(matrices) > 1 else made_up_names(width)
         notices.append(f"The columns of '{name}' are named {names[-width]} to {names[-1]}.")
-    columns = [pa.array(cells) for name in matrices + vectors for cells in arrays[name].T]
+    columns = [
+        as_written(pa.array(cells)) for name in matrices + vectors for cells in arrays[name].T
+    ]
     sheet = Sheet(names + vectors, typed_blocks([columns]), len(arrays) > 1 or not names, notices)
     sheet.usual_target = vectors[-1] if vectors else None
     return sheet
@@ -71,6 +73,8 @@ def _plain(value: np.ndarray) -> np.ndarray | None:
     if value.dtype.kind == "O" and all(np.size(cell) <= 1 for cell in value.flat):
         texts = [category_name(cell.item()) if cell.size else "" for cell in value.flat]
         return np.array(texts).reshape(value.shape)
+    if value.dtype == np.float32:
+        return value
     return value.astype(np.float64) if value.dtype.kind in "biuf" else None
 
 

@@ -9,7 +9,7 @@ from pyarrow.parquet import ParquetFile
 
 from arbordx.data.dataset import Reading
 from arbordx.data.files import damage_reported
-from arbordx.data.formats.frame import column_names, typed_blocks
+from arbordx.data.formats.frame import as_written, column_names, typed_blocks
 from arbordx.data.limits import check_shape
 from arbordx.data.sheet import Expected, Sheet, rows_per_block
 
@@ -27,4 +27,4 @@ def read(file: IO[bytes], path: Path, reading: Reading, expected: Expected) -> S
 def _batches(parquet: ParquetFile, path: Path, size: int) -> Iterator[list[pa.Array]]:
     with damage_reported(path, "Parquet"):
         for batch in parquet.iter_batches(size, use_threads=False):
-            yield batch.columns
+            yield [as_written(cells) for cells in batch.columns]

@@ -11,9 +11,9 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from arbordx.core.encoding import category_name
 from arbordx.data.dataset import Reading
 from arbordx.data.files import damage_reported
-from arbordx.data.grid import Row, grid_sheet
+from arbordx.data.grid import grid_sheet
 from arbordx.data.limits import check_shape, check_unpacked
-from arbordx.data.sheet import Expected, Sheet, empty_table
+from arbordx.data.sheet import Expected, Row, Sheet, empty_table
 from arbordx.data.spelling import Names
 from arbordx.errors import InputError, listing
 
@@ -25,8 +25,11 @@ def read(file: IO[bytes], path: Path, reading: Reading, expected: Expected) -> S
         book = CalamineWorkbook.from_filelike(file)
         page = _choose(book, reading.sheet)
         rows = page.to_python(skip_empty_area=True)
+        n_filled = _fill_merged(rows, page)
     first_row = page.start[0] + 1 if page.start else 1
     sheet = grid_sheet(_as_text(rows, first_row, reading.decimal or "."), reading, expected)
+    if n_filled:
+        sheet.notices.append("A cell that is merged over several rows was read in each of them.")
     if reading.sheet is None and len(book.sheet_names) > 1:
         sheet.notices.append(
             f"Read sheet '{page.name}' of {listing(book.sheet_names)}; --sheet chooses another."
@@ -67,6 +70,23 @@ def _choose(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     if narrow is None:
         raise InputError(f"{empty_table()} Its sheets are {listing(names)}.")
     return narrow
+
+
+def _fill_merged(rows: list[list], page: CalamineSheet) -> int:
+    """Copy a value that is merged down several rows, as a patient's is over visits, into each.
+
+    The patients start at the first number; merged cells above that are titles and names.
+    """
+    top, left = page.start or (0, 0)
+    numeric = (at for at, row in enumerate(rows) if any(type(cell) in (int, float) for cell in row))
+    start, n_filled = next(numeric, 1), 0
+    for (first, column), (last, _) in page.merged_cell_ranges or ():
+        if first - top >= start and 0 <= column - left < page.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                if any(cell != "" for cell in row):
+                    row[column - left] = rows[first - top][column - left]
+                    n_filled += 1
+    return n_filled
 
 
 def _as_text(rows: list[list], first_row: int, mark: str) -> Iterator[Row]:

@@ -1,17 +1,21 @@
 """SPSS and Stata files, with their value labels and declared missing values."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 
 from arbordx.core.encoding import category_name
 from arbordx.data.dataset import Reading
 from arbordx.data.files import damage_reported
-from arbordx.data.formats.frame import frame_sheet
+from arbordx.data.formats.frame import as_written, frame_sheet
 from arbordx.data.limits import check_shape
+from arbordx.data.numerals import is_number
 from arbordx.data.sheet import Expected, Sheet
+from arbordx.data.spelling import Lookup, Names, value_key
 from arbordx.errors import InputError, listing
 
 
@@ -24,24 +28,48 @@ def read(file: IO[bytes], path: Path, reading: Reading, expected: Expected) -> S
         _, about = load(str(path), metadataonly=True, encoding=reading.encoding)
         check_shape(about.number_rows or 0, about.number_columns or 0)
         frame, about = load(str(path), encoding=reading.encoding)
-    partly_labelled = []
+    for name, kind in about.readstat_variable_types.items():
+        if kind == "float" and frame[name].dtype == float:  # Stata's default, unless it is a date.
+            frame[name] = as_written(pa.array(frame[name].to_numpy("float32"))).to_numpy()
+    names, missing = Names(list(expected.levels)), set(map(value_key, reading.missing))
+    partly_labelled, coded = [], []
     for name, labels in about.variable_value_labels.items():
-        codes = frame[name].dropna()
-        if codes[codes != ""].isin(list(labels)).all():
-            frame[name] = _labelled(frame[name], labels)
-        elif codes.isin(list(labels)).any():
-            partly_labelled.append(name)
+        absent = [code for code in labels if value_key(category_name(code)) in missing]
+        cells = frame[name].mask(frame[name].isin(["", *absent]))
+        is_labelled = cells.dropna().isin(list(labels))
+        known = None if (at := names.get(name)) is None else expected.levels[names.known[at]]
+        if is_labelled.all() if known is None else _knows_labels(known, labels):
+            frame[name] = _labelled(cells, labels)
+        elif is_labelled.any():
+            (partly_labelled if known is None else coded).append(name)
     sheet = frame_sheet(frame)
-    if partly_labelled:
-        sheet.notices.append(
-            f"Only some values of {listing(partly_labelled)} have labels, so the codes were read. "
-            "If a code means that there is no value, name it with --missing."
-        )
+    reasons = (
+        (partly_labelled, "Only some values of {} have labels"),
+        (coded, "The model does not know the labels of {}"),
+    )
+    sheet.notices += [
+        f"{reason.format(listing(columns))}, so the codes were read. If a code means that there is "
+        "no value, name it with --missing."
+        for columns, reason in reasons
+        if columns
+    ]
     return sheet
+
+
+def _knows_labels(levels: Sequence[str], labels: dict) -> bool:
+    """Whether a model learnt labels and not codes. The rows at hand have no say in this."""
+    if not levels:
+        return all(map(is_number, labels.values()))
+    lookup = Lookup(levels)
+    n_labels, n_codes = (
+        sum(lookup.get(category_name(value)) is not None for value in values)
+        for values in (labels.values(), labels)
+    )
+    return n_labels >= n_codes
 
 
 def _labelled(codes: pd.Series, labels: dict) -> pd.Categorical:
     """The labels that occur, in the order of their codes."""
-    names = {code: labels[code] or category_name(code) for code in labels}
-    used = sorted(code for code in codes.dropna().unique() if code in names)
-    return pd.Categorical(codes.map(names), list(dict.fromkeys(names[code] for code in used)))
+    used = sorted(codes.dropna().unique())
+    names = {code: labels.get(code) or category_name(code) for code in used}
+    return pd.Categorical(codes.map(names), list(dict.fromkeys(names.values())))
