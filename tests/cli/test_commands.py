@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -98,6 +99,14 @@ def test_doubtful_patients_get_notes_and_a_blank_one_no_diagnosis():
     assert (scored["note"] == "").tolist() == [True, False, False, False]
     new[1:2].to_csv("blank.csv", index=False)
     assert "Scored 0 of 1" in run("predict run/model.adx blank.csv --explain --out none.csv").stdout
+
+
+def test_the_summary_rounds_as_the_report_does_and_show_owns_up_to_rows_kept_back(tmp_path):
+    shown = run("fit clinic.csv --target ill --model cart --sensitivity 0.8 --folds 2 --out run")
+    page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    value, ends = re.search(r"Specificity +(\S+) (\(.*?\))", shown.stdout).groups()
+    assert f'{value} <span class="long">{ends}' in page
+    assert "kept from the trees" in run("show run/model.adx").stdout
 
 
 def test_names_reach_the_terminal_as_text():

@@ -16,6 +16,7 @@ import arbordx
 from arbordx.api.run import Output
 from arbordx.report.figures import canvas
 from arbordx.report.page import write_report
+from arbordx.report.sections.held_out import class_risks
 
 MARKER, PAIN, WELL, ILL = "_$x$ <script>a()</script>", "疼痛程度", "_well", "=1+1"
 
@@ -74,7 +75,7 @@ STUDIES = {
     "many classes": lambda: fit(many_classes(), target="stage"),
     "labels": lambda: fit(syndromes(), target=LABELS),
     "compare": lambda: arbordx.compare(
-        clinic(), target="ill", models=["cart", "logistic", "prior"], folds=3
+        clinic(), target="ill", models=["cart", "logistic", "prior"], folds=3, sensitivity=0.8
     ),
     "compare labels": lambda: arbordx.compare(syndromes(), target=LABELS, models=["erf"], **QUICK),
     "tune": lambda: arbordx.tune(
@@ -131,9 +132,9 @@ def table(folder, name):
         ("tree", "tree pruning", "rules resubstitution"),
         ("boosting", "rounds margins", "ranking resubstitution"),
         ("combined", "forest-sizes", "cohort test-cohort"),
-        ("classes", "classes", "confusion classes strength"),
+        ("classes", "roc classes", "confusion classes strength"),
         ("many classes", "classes", "confusion"),
-        ("labels", "classes", "metrics classes rules"),
+        ("labels", "roc classes", "metrics classes rules"),
         ("compare", "roc models", "metrics paired-tests time confusion-3-prior"),
         ("compare labels", "models", "metrics-by-fold classes"),
         ("tune", "tuning", "tuning metrics"),
@@ -191,6 +192,19 @@ def test_diagnosis_rates_count_only_the_held_out_patients(written):
     assert table(written("boosting")[1], "classes")["Held out"].sum() == 50
 
 
+def test_rows_that_the_ranking_metrics_leave_out_are_counted(written):
+    n_labels = syndromes()[LABELS].isin(["yes", 1, True]).sum(axis=1)
+    assert f"leave out the {n_labels.isin([0, 3]).sum()} rows" in page_text(written("labels")[1])
+
+
+def test_each_class_has_the_roc_curve_of_its_own_probability(written):
+    study, _ = written("classes")
+    for position, (name, truth, risks) in enumerate(class_risks(study)):
+        assert truth.sum() == study.results.data.classes[name]
+        assert (risks == study.held_out["forest"].probabilities[:, position]).all()
+    assert position == 2
+
+
 def test_no_patient_is_named(written):
     text = page_text(written("irfa")[1])
     assert not set(re.findall(r"(?<![\d.])\b\d{4}\b", text)) & set(clinic()["patient_id"])
@@ -199,16 +213,20 @@ def test_no_patient_is_named(written):
 @pytest.mark.parametrize(
     ("name", "present", "absent"),
     [
-        ("irfa", ["21 trees", "repeated 2 times", "refitted to all 150", "multiplied by"], []),
+        ("irfa", ["21 trees", "repeated 2 times", "likewise from all 150", "multiplied by"], []),
+        ("irfa", ["kept the plain forest unless", "(misses + false alarms)"], ["not calibrated"]),
+        ("tree", ["It was not pruned"], ["kept back"]),
+        ("compare", ["In every fit of the CART tree, 30% of the rows"], ["fit of logistic"]),
+        ("tune", ["at its best setting", "inner 10-fold"], []),
         ("irfa", ["taken from out-of-bag"], ["kept back", "lowest risk"]),
-        ("combined", ["tested is the final one", "DeLong"], ["refitted to all", "multiplied by"]),
+        ("combined", ["tested is the final one", "DeLong"], ["likewise from all", "multiplied by"]),
         ("combined", ["Predictive values hold"], ["Risks and predictive"]),
         ("boosting", ["hold-out of 50", "up to 2 were kept", "inner cross-validation"], ["LeDell"]),
         ("boosting", ["given only those", "Risks and predictive"], ["Picked in", "the folds"]),
         ("rank", ["Picked in"], ["given only those"]),
         ("grouped", ["pool the repeats", "lowest risk", "It counts rows"], ["the folds"]),
         ("grouped", ["40% of the rows were kept back", "taken from the scores of patients"], []),
-        ("classes", ["from 0 to 2"], ["picked with all rows"]),
+        ("classes", ["from 0 to 2", "not calibrated"], ["picked with all rows"]),
         ("labels", ["probability of 0.5 or more"], ["from 0 to 2"]),
         ("validate", ["Nothing was refitted"], ["Splits were", "Risks and predictive"]),
     ],

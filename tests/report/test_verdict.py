@@ -24,6 +24,8 @@ from arbordx.study.results import (
 
 def model(name, score=0.9, confusion=((140, 10), (4, 46))):
     metrics = dict.fromkeys(TITLES, Estimate(score, score - 0.05, score + 0.05))
+    metrics["calibration_intercept"] = Estimate(0, -0.2, 0.2)
+    metrics["calibration_slope"] = Estimate(1, 0.8, 1.2)
     return ModelResult(name, {}, 0.5, metrics, {}, confusion, {}, 1.0)
 
 
@@ -51,7 +53,7 @@ def said(*models, **changes):
 
 def test_misses_and_false_alarms_are_counted_per_hundred_whichever_class_is_positive():
     expected = (
-        "25 are “yes”. The model misses 2 of them, and raises a false alarm in 5 of the other 75"
+        "25 are “yes”. The model misses 2 of them, and raises a false alarm in 5 of the others"
     )
     assert expected in said(model("irfa"))
     turned = replace(results().data, classes={"yes": 50, "zero": 150})
@@ -89,6 +91,25 @@ def test_the_baseline_is_judged_by_the_paired_test(outcome, words):
     assert words in said(model("irfa"), model("logistic"), comparisons=tests)
 
 
+def test_a_like_auc_does_not_hide_a_worse_specificity():
+    models, worse = (model("irfa"), model("logistic")), paired("irfa", "logistic", "worse")
+    tests = [
+        paired("irfa", "logistic", "not distinguishable"),
+        replace(worse, metric="specificity"),
+    ]
+    text = said(*models, comparisons=tests)
+    assert "In specificity, though, it did worse than logistic regression." in text
+    assert "though" not in said(*models, comparisons=[worse, tests[1]])
+
+
+def test_risks_that_are_measurably_wrong_are_named():
+    off = model("irfa")
+    assert "its risks" not in said(off)
+    off.metrics["calibration_intercept"] = Estimate(0.53, 0.14, 0.91)
+    off.metrics["calibration_slope"] = Estimate(0.6, 0.5, 0.7)
+    assert "too low (calibration intercept 0.53) and too extreme (calibration slope" in said(off)
+
+
 def test_a_paired_test_can_be_read_from_either_side():
     found = results(comparisons=[paired("irfa", "cart", "better")])
     turned = paired_test(found, "cart", "irfa", "auc")
@@ -102,6 +123,7 @@ def test_on_average_is_kept_apart_from_with_confidence():
     text = said(model("irfa"), goal=Goal(1, 0.95, 0.9), appraisal=appraisal)
     assert "95% sensitivity with 90% confidence (an approximate guarantee)" in text
     assert "specificity of 60.0%, against 80.0%" in text
+    assert "with 90% confidence." in said(model("irfa"), goal=Goal(1, 0.95, 0.9), command="tune")
 
 
 def test_a_comparison_says_when_nothing_differs_and_when_a_baseline_leads():

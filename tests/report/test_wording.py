@@ -20,6 +20,23 @@ def test_measurements_of_any_size_keep_three_digits(value, text):
     assert wording.significant(value) == text
 
 
+def test_halves_round_up_as_by_hand():
+    assert [wording.percent(n / 400) for n in (203, 197, 319)] == ["50.8%", "49.3%", "79.8%"]
+    assert [wording.decimal(x) for x in (0.2975, -0.0625, 0.29749)] == ["0.298", "−0.063", "0.297"]
+
+
+def test_only_a_perfect_auc_is_printed_as_one():
+    assert [wording.measured("auc", x) for x in (0.9997, 1)] == [">0.999", "1.000"]
+
+
+@pytest.mark.parametrize(
+    ("mean", "sd", "text"),
+    [(42.81, 14.6, "42.8 14.6"), (140.26, 3.21, "140.3 3.2"), (7.4012, 0.052, "7.401 0.052")],
+)
+def test_a_mean_has_the_decimals_of_its_sd(mean, sd, text):
+    assert " ".join(map(wording.measurement(mean, sd), (mean, sd))) == text
+
+
 def test_an_infinite_ratio_shows_its_lower_limit():
     assert wording.interval("lr_positive", Estimate(None, 12.5)) == "12.50 to ∞"
 

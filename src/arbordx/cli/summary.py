@@ -11,17 +11,16 @@ from typing import TYPE_CHECKING
 from arbordx.cli.terminal import say, say_all, show_table
 
 if TYPE_CHECKING:
-    from arbordx.metrics.estimate import Estimate
-    from arbordx.study.results import Data, Results
+    from arbordx.study.results import Data, Metrics, Results
 
 _MOST_METRICS_ACROSS = 3
 
 
 def describe_data(data: Data) -> str:
-    counts = [f"{name} {count:,}" for name, count in data.classes.items()]
+    counts = [f"{count:,} '{name}'" for name, count in data.classes.items()]
     classes = ", ".join(counts[:10]) + (", ..." if len(counts) > 10 else "")
-    positive = "" if data.positive is None else f"; positive is {data.positive}"
-    return f"{data.name}: {data.rows:,} rows, {len(data.features):,} features ({classes}{positive})"
+    positive = "" if data.positive is None else f"; the positive class is '{data.positive}'"
+    return f"{data.name}: {data.rows:,} rows ({classes}), {len(data.features):,} features{positive}"
 
 
 def print_summary(results: Results, out: Path) -> None:
@@ -54,11 +53,11 @@ def _print_metrics(results: Results) -> None:
 
     names, models = COMPARED[results.task], results.models
     if len(models) <= 2:
-        rows = [[TITLES[n], *(_interval(m.metrics[n]) for m in models.values())] for n in names]
+        rows = [[TITLES[n], *(_interval(n, m.metrics) for m in models.values())] for n in names]
         show_table(["Held-out (95% interval)", *models], rows)
     else:
         names = names[:_MOST_METRICS_ACROSS]
-        rows = [[label, *(_interval(m.metrics[n]) for n in names)] for label, m in models.items()]
+        rows = [[label, *(_interval(n, m.metrics) for n in names)] for label, m in models.items()]
         show_table(["Model", *(TITLES[name] for name in names)], rows)
 
 
@@ -70,7 +69,7 @@ def _print_grid(results: Results) -> None:
     rows = [
         [
             *p.parameters.values(),
-            _interval(p.metrics[tuning.metric]),
+            _interval(tuning.metric, p.metrics),
             "best" * (p.parameters == tuning.best),
         ]
         for p in tuning.points
@@ -78,9 +77,8 @@ def _print_grid(results: Results) -> None:
     show_table([*tuning.best, TITLES[tuning.metric], ""], rows)
 
 
-def _interval(estimate: Estimate) -> str:
-    if estimate.value is None:
-        return "undefined"
-    if estimate.low is None or estimate.high is None:
-        return f"{estimate.value:.3f}"
-    return f"{estimate.value:.3f} ({estimate.low:.3f} to {estimate.high:.3f})"
+def _interval(metric: str, metrics: Metrics) -> str:
+    """Rounded as in the report, so that the two never seem to disagree."""
+    from arbordx.report.wording import with_interval
+
+    return with_interval(metric, metrics[metric], lead="")

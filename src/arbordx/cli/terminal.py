@@ -63,7 +63,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         bars.update(tasks[stage], completed=done, total=total)
 
     def announce() -> None:
-        console.print("Compiling for this machine. This happens only once.")
+        console.print("Compiling for this machine. This happens once for each kind of model.")
 
     with bars, on_first_compile(announce):
         yield advance
@@ -84,9 +84,7 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
             say(f"Error: {error}", "red", error=True)
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
-            say(
-                "Interrupted. Earlier output is untouched, and finished folds are kept.", error=True
-            )
+            say("Interrupted. Earlier output and any finished folds are kept.", error=True)
             raise typer.Exit(INTERRUPTED) from None
 
     return run

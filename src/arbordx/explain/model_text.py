@@ -81,6 +81,8 @@ def _heading(model: TableClassifier, outcome: Outcome) -> Iterator[str]:
     if decision := decision_of(model):
         name = outcome.names[decision.positive]
         yield f"A patient is called '{name}' at a risk of {decision.threshold:.4g} or more."
+        if decision.source == "held-out":
+            yield "Some of the rows were kept from the trees, to set that threshold or the risks."
 
 
 def _rule_lines(

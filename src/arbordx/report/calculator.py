@@ -41,7 +41,7 @@ def calculator_page(model: TableClassifier) -> str:
         "statedMissing": [value_key(t) for t in record.origin.missing_tokens] if record else [],
     }
     script = "\n".join(map(_asset, ("model.js", "reading.js", "form.js")))
-    style = _asset("calculator.css")
+    style = _asset("base.css", "templates") + _asset("calculator.css")
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -87,8 +87,8 @@ def _subject(outcome: Outcome) -> str:
     return f"{column} = {name}" if column else name
 
 
-def _asset(name: str) -> str:
-    return (files("arbordx.report") / "calculator_assets" / name).read_text(encoding="utf-8")
+def _asset(name: str, folder: str = "calculator_assets") -> str:
+    return (files("arbordx.report") / folder / name).read_text(encoding="utf-8")
 
 
 def _digest(source: str) -> str:

@@ -28,9 +28,7 @@ def count_of(n: float, total: float) -> Cell:
     return Cell(wording.count(n), {"n": n, "share": share}, detail)
 
 
-def mean_and_sd(
-    mean: float | None, sd: float | None, style: Callable[..., str] = wording.significant
-) -> Cell:
+def mean_and_sd(mean: float | None, sd: float | None, style: Callable[..., str]) -> Cell:
     return Cell(style(mean), {"mean": mean, "sd": sd}, "" if sd is None else f"({style(sd)})")
 
 

@@ -15,9 +15,10 @@ from arbordx.report.wording import (
     percent,
     series,
     stated_percent,
+    the_model,
     with_interval,
 )
-from arbordx.study.measures import merit
+from arbordx.study.measures import COMPARED, merit
 from arbordx.study.results import Comparison, ModelResult, Results
 
 LARGE_SHIFT = 0.5  # In standard deviations.
@@ -66,14 +67,16 @@ def _one_model(results: Results) -> Iterator[str]:
     scores = [wording.headline_metric(results)]
     scores += {"binary": [], "multiclass": ["auc"], "multilabel": ["macro_auc"]}[results.task]
     found = series(f"{metric_name(m)} {with_interval(m, main.metrics[m])}" for m in scores)
-    yield f"{capital(wording.design(results))}, {_the(label)} reached {found}."
+    yield f"{capital(wording.design(results))}, {the_model(label)} reached {found}."
     if results.task == "binary":
         yield from _errors_per_hundred(results, main)
         yield from _target(results)
+        yield from _miscalibration(main)
     elif results.task == "multiclass":
         yield from _classes(results, main)
     for other, _ in others:
         yield _against(results, label, other)
+        yield from _other_differences(results, label, other)
     yield from _tuning(results, main)
     yield from _shift(results)
 
@@ -101,14 +104,12 @@ def _errors_per_hundred(results: Results, model: ModelResult) -> Iterator[str]:
         [100 * model.confusion[truth][said] / total for said in (case, 1 - case)]
         for truth in (case, 1 - case)
     )
-    cases, others, misses, false_alarms = map(
-        _per_hundred, (found + missed, alarms + cleared, missed, alarms)
-    )
+    cases, misses, false_alarms = map(_per_hundred, (found + missed, missed, alarms))
     rates = series(f"{m} {percent(model.metrics[m].value)}" for m in ("sensitivity", "specificity"))
     yield (
         f"Of every 100 {wording.unit(data)}s like these, {cases} are “{data.positive}”. The model "
-        f"misses {misses} of them, and raises a false alarm in {false_alarms} of the other "
-        f"{others} ({rates})."
+        f"misses {misses} of them, and raises a false alarm in {false_alarms} of the others "
+        f"({rates})."
     )
     if not found + alarms or not missed + cleared:
         yield f"At this threshold it calls {'everyone' if found + alarms else 'nobody'} positive."
@@ -146,6 +147,26 @@ def _target(results: Results) -> Iterator[str]:
             f"guarantee). That leaves a specificity of {sure}, against {average} if the target "
             "need only be met on average."
         )
+    else:
+        yield f"{aim} with {stated_percent(goal.confidence)} confidence."
+
+
+def _miscalibration(model: ModelResult) -> Iterator[str]:
+    faults = []
+    for metric, ideal, below, above in (
+        ("calibration_intercept", 0, "too high", "too low"),
+        ("calibration_slope", 1, "too extreme", "too moderate"),
+    ):
+        found = model.metrics[metric]
+        if (
+            found.low is not None
+            and found.high is not None
+            and not found.low <= ideal <= found.high
+        ):
+            how = below if found.high < ideal else above
+            faults.append(f"{how} ({metric_name(metric)} {measured(metric, found.value)})")
+    if faults:
+        yield f"In these patients its risks are {series(faults)}."
 
 
 def _classes(results: Results, model: ModelResult) -> Iterator[str]:
@@ -177,6 +198,15 @@ def _against(results: Results, label: str, other: str) -> str:
             return f"A simple baseline wins: the model did worse than {evidence}."
         case _:
             return f"The model cannot be told apart from {evidence}, which may do as well."
+
+
+def _other_differences(results: Results, label: str, other: str) -> Iterator[str]:
+    """What the headline metric would hide: an AUC, for one, is blind to the threshold."""
+    headline, *rest = (paired_test(results, label, other, m) for m in COMPARED[results.task])
+    for outcome in ("worse", "better"):
+        metrics = [metric_name(test.metric) for test in rest if test and test.verdict == outcome]
+        if metrics and not (headline and headline.verdict == outcome):
+            yield f"In {series(metrics)}, though, it did {outcome} than {model_name(other)}."
 
 
 def _tuning(results: Results, model: ModelResult) -> Iterator[str]:
@@ -215,7 +245,7 @@ def _comparison(results: Results) -> Iterator[str]:
     leader = results.models[best]
     yield from _chance(results, leader, "The leading model")
     yield (
-        f"{capital(wording.design(results))}, the best {name} was that of {_the(best)}: "
+        f"{capital(wording.design(results))}, the best {name} was that of {the_model(best)}: "
         f"{with_interval(metric, leader.metrics[metric])}."
     )
     yield from _differences(results, best, rest)
@@ -230,11 +260,11 @@ def _differences(results: Results, best: str, rest: list[str]) -> Iterator[str]:
     beaten = [label for label in verdicts if verdicts[label] == "better"]
     level = [label for label in verdicts if label not in beaten]
     if beaten:
-        yield f"It did better than {series(map(model_name, beaten), 12)}."
+        yield f"It did better than {series(map(the_model, beaten), 12)}."
     if level:
-        yield f"It cannot be told apart from {series(map(model_name, level), 12)}."
+        yield f"It cannot be told apart from {series(map(the_model, level), 12)}."
     if untested := [label for label in rest if label not in verdicts]:
-        yield f"It could not be tested against {series(map(model_name, untested), 12)}."
+        yield f"It could not be tested against {series(map(the_model, untested), 12)}."
 
     learners = {label for label, found in results.models.items() if found.model != "prior"}
     differing = dict.fromkeys(
@@ -251,9 +281,9 @@ def _differences(results: Results, best: str, rest: list[str]) -> Iterator[str]:
     others = [label for label in results.models if label not in simple]
     if best in simple and others:
         outcome = "wins" if set(others) <= set(beaten) else "leads"
-        yield f"A simple baseline {outcome}: no other model scored above {_the(best)}."
+        yield f"A simple baseline {outcome}: no other model scored above {the_model(best)}."
     elif others and (close := [label for label in level if label in simple]):
-        yield f"A simple baseline may do as well: {series(map(model_name, close))}."
+        yield f"A simple baseline may do as well: {series(map(the_model, close))}."
 
 
 def _gain_over_prior(results: Results, best: str) -> Iterator[str]:
@@ -294,8 +324,3 @@ def _ranking(results: Results) -> Iterator[str]:
         "A ranking is no evidence of accuracy: even noise has a top of the list. To measure that, "
         "use fit with --criterion and --top, which ranks again inside each fold."
     )
-
-
-def _the(label: str) -> str:
-    name = model_name(label)
-    return f"the {name}" if name.endswith(("forest", "tree", "trees", "machine")) else name

@@ -1,7 +1,8 @@
 """Numbers and names as the verdict, the prose and the tables all put them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from arbordx.metrics.estimate import Estimate
 from arbordx.models.registry import METHODS
@@ -11,12 +12,14 @@ from arbordx.study.results import Data, Results
 UNDEFINED = "undefined"
 
 _SHARES = {"accuracy", "sensitivity", "specificity", "ppv", "npv"}
+# Halves round up, as they do by hand, whichever side of the half their nearest float lies on.
+_HALF_UP = 1 + 1e-14
 
 
 def decimal(value: float | None, places: int = 3) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
-    return f"{value:z,.{places}f}".replace("-", "−")
+    return f"{value * _HALF_UP:z,.{places}f}".replace("-", "−")
 
 
 def percent(share: float | None) -> str:
@@ -25,7 +28,7 @@ def percent(share: float | None) -> str:
         return UNDEFINED
     if 0 < share < 0.0005:
         return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{decimal(100 * share, 1)}%"
 
 
 def stated_percent(share: float) -> str:
@@ -39,12 +42,23 @@ def significant(value: float | None) -> str:
         return UNDEFINED
     if value and not 1e-4 <= abs(value) < 1e9:
         return f"{value:.2e}".replace("-", "−")
-    return decimal(value, max(2 - math.floor(math.log10(abs(value))), 0) if value else 0)
+    return decimal(value, _places(value, 3))
+
+
+def measurement(mean: float | None, sd: float | None) -> Callable[[float | None], str]:
+    """A style for a feature's means and SDs: the same decimals for all, enough to show the SD."""
+    if mean is None or not sd or not 1e-4 <= sd <= max(abs(mean), sd) < 1e9:
+        return significant
+    return partial(decimal, places=max(_places(sd, 2), _places(max(abs(mean), sd), 3)))
+
+
+def _places(value: float, digits: int) -> int:
+    return max(digits - 1 - math.floor(math.log10(abs(value))), 0) if value else 0
 
 
 def count(value: float) -> str:
     """A count, which may be a mean over repeats."""
-    return f"{value:,.1f}".removesuffix(".0")
+    return decimal(value, 1).removesuffix(".0")
 
 
 def plural(n: int, noun: str) -> str:
@@ -63,6 +77,8 @@ def p_clause(p: float | None) -> str:
 def measured(metric: str, value: float | None) -> str:
     if metric in _SHARES:
         return percent(value)
+    if metric.endswith("auc") and value is not None and 0.9995 <= value < 1 - 1e-12:
+        return ">0.999"
     return decimal(value, 2 if metric.startswith(("lr_", "calibration_")) else 3)
 
 
@@ -73,9 +89,9 @@ def interval(metric: str, estimate: Estimate) -> str:
     return f"{measured(metric, estimate.low)} to {high}"
 
 
-def with_interval(metric: str, estimate: Estimate) -> str:
+def with_interval(metric: str, estimate: Estimate, lead: str = "95% CI ") -> str:
     value, ends = measured(metric, estimate.value), interval(metric, estimate)
-    return f"{value} (95% CI {ends})" if ends else value
+    return f"{value} ({lead}{ends})" if ends else value
 
 
 def metric_name(metric: str) -> str:
@@ -91,6 +107,12 @@ def headline_metric(results: Results) -> str:
 def model_name(label: str) -> str:
     """A method's title; a label that tells two settings of one method apart stays as it is."""
     return METHODS[label].title if label in METHODS else label
+
+
+def the_model(label: str) -> str:
+    """Its name, with an article if it takes one."""
+    name = model_name(label)
+    return f"the {name}" if name.endswith(("forest", "tree", "trees", "machine")) else name
 
 
 def model_heading(label: str) -> str:

@@ -50,9 +50,9 @@ def _calibration(study: Study, label: str, model: ModelResult) -> Figure:
     )
     return Figure(
         "calibration",
-        f"Calibration, in groups of about equal size, with 95% intervals. Slope {slope}; intercept "
-        f"{intercept}, with the slope held at 1. A slope below 1 would mean that risks are too "
-        "extreme, and an intercept above 0 that they are too low.",
+        f"Calibration, in up to {n_bins} groups by risk, with 95% intervals. Slope {slope}; "
+        f"intercept {intercept}, with the slope held at 1. A slope below 1 means that risks are "
+        "too extreme, and an intercept above 0 that they are too low.",
         risks.calibration_curve(calibration_bins(own.truth, own.risks, n_bins, patients)),
     )
 

@@ -10,7 +10,7 @@ from arbordx.report import cells, wording
 from arbordx.report.document import Blocks, Bullets, Cell, Paragraph, Row, Table, Tile, Tiles
 from arbordx.report.sections.held_out import FEWEST_SUMMARISED, class_members
 from arbordx.report.wording import count, plural, series
-from arbordx.study.results import Data, Results
+from arbordx.study.results import ColumnShift, Data, Results
 from arbordx.study.study import Study
 
 MOST_FEATURES, MOST_CATEGORIES, MOST_CLASSES = 60, 8, 5
@@ -21,7 +21,7 @@ def data(study: Study) -> Blocks:
     results = study.results
     yield _flow(results)
     for part in filter(None, (results.data, results.test_data)):
-        yield Paragraph(_account(part, results.validation.group))
+        yield Paragraph(_account(part, results))
     if results.command in ("fit", "compare", "tune"):
         yield Paragraph(_cases_per_feature(results))
     if results.notices:
@@ -54,21 +54,21 @@ def differences(study: Study) -> Blocks:
         "The model’s features in both cohorts, the most changed first: mean (SD). The difference "
         "is in pooled standard deviations; for categories it is that of the share that moved most.",
         ["Feature", "Training", "This cohort", "Difference", "Missing before", "Missing now"],
-        [
-            [
-                c.feature,
-                ""
-                if c.training_mean is None
-                else cells.mean_and_sd(c.training_mean, c.training_sd),
-                "" if c.mean is None else cells.mean_and_sd(c.mean, c.sd),
-                cells.number(c.standardised_difference, lambda value: wording.decimal(value, 2)),
-                cells.percent(c.training_missing),
-                cells.percent(c.missing),
-            ]
-            for c in shift.columns
-        ],
+        list(map(_shifted, shift.columns)),
         most_shown=15,
     )
+
+
+def _shifted(column: ColumnShift) -> Row:
+    both = (column.training_mean, column.training_sd), (column.mean, column.sd)
+    style = wording.measurement(*both[0])
+    return [
+        column.feature,
+        *("" if mean is None else cells.mean_and_sd(mean, sd, style) for mean, sd in both),
+        cells.number(column.standardised_difference, lambda value: wording.decimal(value, 2)),
+        cells.percent(column.training_missing),
+        cells.percent(column.missing),
+    ]
 
 
 def _flow(results: Results) -> Tiles:
@@ -91,10 +91,12 @@ def _flow(results: Results) -> Tiles:
     return Tiles(steps, "flow")
 
 
-def _account(data: Data, group: str | None) -> str:
+def _account(data: Data, results: Results) -> str:
+    group = results.validation.group
     classes = series((f"{n:,} “{name}”" for name, n in data.classes.items()), 10)
     whose = f" of {plural(data.patients, 'patient')} (by “{group}”)" if group else ""
-    sentences = [f"From {data.name} came {plural(data.rows, 'row')}{whose}: {classes}."]
+    labels = ", each with any number of labels" * (results.task == "multilabel")
+    sentences = [f"From {data.name} came {plural(data.rows, 'row')}{whose}{labels}: {classes}."]
     if reasons := [f"{n:,} ({reason})" for reason, n in data.left_out.items() if n]:
         sentences.append(f"Rows left out: {series(reasons)}.")
     if data.excluded:
@@ -135,7 +137,8 @@ def _characteristics(name: str, dataset: Dataset, results: Results) -> Iterator[
     if len(columns) < len(table.schema):
         caption += f" It covers {len(columns):,} of the {len(table.schema):,} features."
         if results.ranking or (results.appraisal and results.appraisal.importances):
-            caption += " They are those that stood out, so any differences are exaggerated."
+            caption += " They are those that stood out"
+            caption += ", so any differences are exaggerated." if len(groups) > 1 else "."
     headings = [f"{group} (n = {members.sum():,})" for group, members in groups]
     rows = [row for c in columns for row in _describe(table, c, [rows for _, rows in groups])]
     yield Table(name, caption, ["Feature", *headings, "Missing"], rows, most_shown=60)
@@ -158,7 +161,7 @@ def _describe(table: Values, column: int, groups: list[np.ndarray]) -> Iterator[
     known = [values[members & is_known] for members in groups]
     missing = cells.count(len(values) - is_known.sum())
     if (levels := table.schema.categories.get(column)) is None:
-        yield [name, *map(_mean_and_sd, known), missing]
+        yield [name, *_means_and_sds(known), missing]
         return
     counts = np.array([np.bincount(own.astype(np.int64), minlength=len(levels)) for own in known])
     commonest = np.sort(np.argsort(-counts[0], kind="stable")[:MOST_CATEGORIES])
@@ -173,8 +176,13 @@ def _describe(table: Values, column: int, groups: list[np.ndarray]) -> Iterator[
         yield [f"{name}: {level}", *shares, "" if number else missing]
 
 
-def _mean_and_sd(values: np.ndarray) -> Cell:
-    if len(values) < FEWEST_SUMMARISED:
-        return Cell("–", {}, note=f"fewer than {FEWEST_SUMMARISED} values are known")
+def _means_and_sds(groups: list[np.ndarray]) -> list[Cell]:
+    """The first group is all patients, who set the decimals of the row."""
     with np.errstate(over="ignore"):
-        return cells.mean_and_sd(float(values.mean()), float(values.std(ddof=1)))
+        found = [
+            (float(own.mean()), float(own.std(ddof=1))) if len(own) >= FEWEST_SUMMARISED else None
+            for own in groups
+        ]
+    style = wording.measurement(*found[0] or (None, None))
+    too_few = Cell("–", {}, note=f"fewer than {FEWEST_SUMMARISED} values are known")
+    return [cells.mean_and_sd(*own, style) if own else too_few for own in found]

@@ -31,7 +31,7 @@ def comparison(study: Study) -> Blocks:
     if results.task != "binary":
         yield _by_class(results)
     for number, (label, model) in enumerate(results.models.items(), start=1):
-        title = f"Confusion matrix of {wording.model_name(label)}"
+        title = f"Confusion matrix of {wording.the_model(label)}"
         yield from confusion(results, model, f"confusion-{number}-{model.model}", title)
 
 
@@ -77,7 +77,7 @@ def _side_by_side(results: Results, *, by_fold: bool) -> Table:
     return Table(
         "metrics-by-fold" if by_fold else "metrics",
         f"Performance {wording.design(results)}: {spread}. ▲ is better and ▼ worse than "
-        f"{wording.model_name(first)}; the rest are not distinguishable from it. "
+        f"{wording.the_model(first)}; the rest are not distinguishable from it. "
         + lower_is_better(metrics),
         ["Model", *(TITLES[name] for name in metrics)],
         [[model_heading(label), *(cell(label, m) for m in metrics)] for label in results.models],

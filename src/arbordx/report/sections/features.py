@@ -112,11 +112,14 @@ def _means(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _importances(importances: list[Importance]) -> Figure:
     top = importances[:_MOST_BARS]
+    which = f", for the top {len(top)}" * (len(importances) > len(top))
     spread = " Lines reach one SD between splits to either side." * (top[0].sd is not None)
-    rows: list[Row] = [[i.feature, cells.mean_and_sd(i.mean, i.sd)] for i in importances]
+    rows: list[Row] = [
+        [i.feature, cells.mean_and_sd(i.mean, i.sd, wording.significant)] for i in importances
+    ]
     return Figure(
         "importance",
-        f"Permutation importance on held-out rows, for the top {len(top)}.{spread} Correlated "
+        f"Permutation importance on held-out rows{which}.{spread} Correlated "
         "features stand in for one another, so each may look small. Importance is not cause.",
         importance_bars(top),
         Table("importance", "", ["Feature", "Rise in Brier score"], rows),

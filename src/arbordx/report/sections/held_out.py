@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from arbordx.data.dataset import Dataset
+from arbordx.metrics.roc import has_both_classes
 from arbordx.report import wording
 from arbordx.report.figures.risks import Risks
 from arbordx.study.results import ModelResult, Results
@@ -57,6 +58,16 @@ def all_risks(study: Study) -> list[Risks]:
     """Without ``prior``, whose risks differ only between folds."""
     models = study.results.models
     return [risks_of(study, label) for label in models if models[label].model != "prior"]
+
+
+def class_risks(study: Study) -> list[Risks]:
+    """The main model's probabilities of each class or label that some have and others lack."""
+    held_out, found = study.held_out[main_model(study)[0]], []
+    for position, name in enumerate(study.dataset.origin.outcome.names):
+        truth = held_out.y[:, position] == 1 if held_out.y.ndim == 2 else held_out.y == position
+        if has_both_classes(truth):
+            found.append(Risks(name, truth, held_out.probabilities[:, position]))
+    return found
 
 
 def class_members(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from arbordx.models.decision import decision_of
+from arbordx.models.diagnostic import TREE_CALIBRATION_FRACTION, learner_of
 from arbordx.models.registry import METHODS
+from arbordx.models.single_tree import SingleTree
 from arbordx.report import wording
 from arbordx.report.document import Blocks, Paragraph, Table
 from arbordx.report.sections.held_out import has_one_model
 from arbordx.report.wording import plural, series, stated_percent
-from arbordx.study.results import Goal, Results, Selection
+from arbordx.study.results import Goal, ModelResult, Results, Selection
 from arbordx.study.scoring import FOLD_INFLATION
 from arbordx.study.study import Study
 
@@ -33,6 +35,15 @@ _CRITERIA = {
     "roc": "the distance of their AUC from 0.5",
     "wilcoxon": "the Wilcoxon rank-sum statistic",
 }
+_PRUNING = {
+    "minimum": "It was pruned to the size that did best in an inner {n_folds}-fold "
+    "cross-validation.",
+    "one_se": "It was pruned to the smallest size within one standard error of the best in an "
+    "inner {n_folds}-fold cross-validation.",
+    "error": "It had error-based pruning, at a confidence factor of {confidence:g}.",
+    "pessimistic": "It had pessimistic pruning (Quinlan 1987).",
+    None: "It was not pruned.",
+}
 _SCORES = {
     "out-of-bag": "out-of-bag scores",
     "inner folds": "the scores of an inner cross-validation",
@@ -52,7 +63,7 @@ def methods(study: Study) -> Blocks:
     if results.command == "rank":
         yield Paragraph(" ".join(_ranking(results)))
         return
-    for sentences in (_models(study), _validation(results), _statistics(results)):
+    for sentences in (_models(study), _validation(results), _statistics(study)):
         yield Paragraph(" ".join(sentences))
     yield Table(
         "settings",
@@ -81,30 +92,59 @@ def _models(study: Study) -> Iterator[str]:
     if has_one_model(study):
         (_, main), *others = results.models.items()
         described = _DESCRIPTIONS.get(main.model, wording.model_name(main.model))
-        yield f"The model was {described.format_map(main.parameters)}."
+        best = ", at its best setting," * bool(results.tuning)
+        yield f"The model{best} was {described.format_map(main.parameters)}."
+        yield from _choices(main)
         if results.task == "multilabel" and METHODS[main.model].outcomes == "per label":
             yield "There was one tree for each label."
+        if results.command == "validate" and study.model is not None:
+            n_picked, n_features = len(learner_of(study.model)[1]), len(study.model.schema_)
+            if n_picked < n_features:
+                yield f"Training had picked {n_picked:,} of the {n_features:,} features for it."
         if others:
             yield f"It was compared with {series(_baseline(label) for label, _ in others)}."
     else:
         names = series(map(wording.model_name, results.models), 30)
         yield f"These models were fitted and tested on identical splits: {names}."
-    if np.isnan(study.dataset.patients.table.values).any():
-        yield "Rows with missing values were kept; trees need no imputation."
-        if any(
-            not METHODS[m.model].savable and m.model != "prior" for m in results.models.values()
-        ):
-            yield "For other models, a missing value was flagged and set to the training mean."
+    yield from _missing_values(study)
     if results.selection:
         yield _selection(results.selection, results)
         if len(results.models) > 1:
             yield "Every model was given only those features."
     if results.goal:
         yield from _calibration(study)
+        yield from _kept_back(results, results.goal)
         yield _threshold(results, results.goal)
         yield from _target_scores(study, results.goal)
     elif results.task == "multilabel" and has_one_model(study) and study.model is not None:
         yield "A label was predicted at a probability of 0.5 or more."
+    if results.task != "binary" and has_one_model(study):
+        yield "The model’s probabilities were not calibrated."
+
+
+def _choices(model: ModelResult) -> Iterator[str]:
+    """What a method chose from the data, which its name and its citation do not tell."""
+    settings = model.parameters
+    if model.model == "irfa" and settings["search"]:
+        yield (
+            "Each fit also tried other numbers of candidate features, leaf sizes and class "
+            "bootstraps, and kept the plain forest unless another was clearly better out of bag."
+        )
+    elif model.model == "cart" and (settings["level"], settings["alpha"]) != (None, None):
+        yield "It was pruned by weakest links to a set level."
+    elif model.model in ("cart", "c45"):
+        yield _PRUNING[settings["pruning"]].format_map(settings)
+
+
+def _missing_values(study: Study) -> Iterator[str]:
+    if not any(np.isnan(d.patients.table.values).any() for d in (study.dataset, study.evaluated)):
+        return
+    used = [METHODS[m.model] for m in study.results.models.values() if m.model != "prior"]
+    yield "Rows with missing values were kept."
+    if any(method.savable for method in used):
+        yield "Trees need no imputation."
+    if others := dict.fromkeys(method.title for method in used if not method.savable):
+        yield f"For {series(others, 30)}, a missing value was flagged and set to the training mean."
 
 
 def _baseline(label: str) -> str:
@@ -133,17 +173,24 @@ def _calibration(study: Study) -> Iterator[str]:
         models = study.results.models.items()
         calibrated = [label for label, model in models if model.parameters.get("calibrate")]
         if calibrated:
-            names = series(map(wording.model_name, calibrated), 30)
+            names = series(map(wording.the_model, calibrated), 30)
             yield f"A logistic curve (Platt 1999) turned scores into risks for {names}."
     elif decision.slope is None:
         yield "The model’s own probabilities were taken as risks, without recalibration."
     else:
         yield f"Risks came from a logistic curve (Platt 1999) on {_SCORES[decision.source]}."
-    if decision is not None and decision.source == "held-out":
-        yield (
-            "In every fit, the final one too, a stratified part of the patients was kept back from "
-            "training, and served only for calibration or the threshold."
-        )
+
+
+def _kept_back(results: Results, goal: Goal) -> Iterator[str]:
+    for label, model in results.models.items():
+        share = model.parameters.get("calibration_fraction")
+        if goal.sensitivity and issubclass(METHODS[model.model].load_class(), SingleTree):
+            share = share or TREE_CALIBRATION_FRACTION
+        if share:
+            yield (
+                f"In every fit of {wording.the_model(label)}, {stated_percent(share)} of the rows "
+                "were kept back from training, to set the threshold and any calibration."
+            )
 
 
 def _threshold(results: Results, goal: Goal) -> str:
@@ -165,9 +212,7 @@ def _threshold(results: Results, goal: Goal) -> str:
     )
     for label, model in results.models.items():
         if (fixed := model.parameters.get("score_threshold")) is not None:
-            text += (
-                f" For {wording.model_name(label)} it was fixed instead at a score of {fixed:g}."
-            )
+            text += f" For {wording.the_model(label)} it was fixed instead at a score of {fixed:g}."
     return text
 
 
@@ -175,7 +220,10 @@ def _target_scores(study: Study, goal: Goal) -> Iterator[str]:
     if not goal.sensitivity:
         return
     if study.model is not None and (decision := decision_of(study.model)):
-        yield f"Those risks were taken from {_SCORES[decision.source]}."
+        yield (
+            f"Those risks were taken from {_SCORES[decision.source]}, and put the final model’s "
+            f"threshold at {decision.threshold:.3g}."
+        )
     if goal.confidence and study.results.validation.group:
         yield "Each patient counted once, with the lowest risk among their rows."
 
@@ -212,34 +260,40 @@ def _validation(results: Results) -> Iterator[str]:
         yield f"The model that was tested is the final one, fitted to {results.data.name}."
     elif results.command == "fit":
         yield (
-            f"The final model was then refitted to all {plural(results.data.rows, 'row')}, so the "
-            "figures describe the procedure that made it."
+            f"The final model was made likewise from all {plural(results.data.rows, 'row')}, "
+            "so the figures describe the procedure that made it."
         )
-    for label, model in results.models.items():
-        if results.goal and (share := model.parameters.get("calibration_fraction")):
-            yield (
-                f"In every fit of {wording.model_name(label)}, {stated_percent(share)} of the rows "
-                "were kept back from training, for the calibration and the threshold."
-            )
 
 
-def _statistics(results: Results) -> Iterator[str]:
-    validation = results.validation
+def _statistics(study: Study) -> Iterator[str]:
+    results, validation = study.results, study.results.validation
     if validation.folds:
         yield "The AUC is the mean over folds (LeDell et al. 2015); other metrics pool the folds."
-    if results.task != "binary":
-        kind = "label" if results.task == "multilabel" else "class"
-        yield f"The overall AUC gives each {kind}, against the rest, equal weight."
-    if results.task == "multiclass":
-        yield "The Brier score is summed over the classes, and so runs from 0 to 2."
-    if results.task == "multilabel":
-        yield "Rows with no label, or with all, are left out of the four ranking metrics."
+    yield from _definitions(study)
     yield from _intervals(results)
     tests = dict.fromkeys(_TESTS[c.test] for c in results.comparisons if c.test in _TESTS)
     if tests:
         holm = ", with Holm’s adjustment within each metric" * (len(results.models) > 2)
         yield f"Models were compared by {series(tests)}, two-sided at the 5% level{holm}."
     yield f"The software was arbordx {results.software['arbordx']}, with seed {validation.seed}."
+
+
+def _definitions(study: Study) -> Iterator[str]:
+    if goal := study.results.goal:
+        misses = "misses" if goal.miss_cost == 1 else f"{goal.miss_cost:g} × misses"
+        yield f"Expected cost is ({misses} + false alarms) / rows."
+    elif study.results.task == "multiclass":
+        yield "The overall AUC gives each class, against the rest, equal weight."
+        yield "The Brier score is summed over the classes, and so runs from 0 to 2."
+    else:
+        yield "The macro AUC gives each label equal weight."
+        yield "Coverage is the worst rank of a true label, less 1."
+        tested = study.evaluated.patients.y[np.unique(next(iter(study.held_out.values())).rows)]
+        if n_unranked := int((np.ptp(tested, axis=1) == 0).sum()):
+            yield (
+                "Average precision, one-error, coverage and ranking loss leave out the "
+                f"{plural(n_unranked, 'row')} with no label or with all."
+            )
 
 
 def _intervals(results: Results) -> Iterator[str]:

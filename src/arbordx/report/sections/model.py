@@ -58,10 +58,11 @@ def _improved_forest(study: Study, forest: ImprovedForestClassifier) -> Blocks:
         text += f" The bounds on its error rates are undefined: {bounds.undefined_reason}."
     else:
         sensitivity, false_alarms = float(bounds.tpr_bounds(t)[0]), float(bounds.fpr_bounds(t)[1])
+        least = f"at least {percent(sensitivity)}" if sensitivity > 0 else "no floor"
+        most = f"at most {percent(false_alarms)}" if false_alarms < 1 else "no ceiling"
         text += (
-            f" There, strength and correlation alone put the true positive rate at "
-            f"{percent(sensitivity)} or more, and the false positive rate at "
-            f"{percent(false_alarms)} or less. These bounds describe the out-of-bag sample and "
+            f" There, strength and correlation alone give {least} for the true positive rate, and "
+            f"{most} for the false positive rate. Such bounds describe the out-of-bag sample and "
             "carry no confidence level."
         )
     if is_ranked:
@@ -137,7 +138,7 @@ def _breiman(forest: RandomForestClassifier, *, is_ranked: bool) -> Table:
 
 
 def _combined_forest(forest: CombinedForestClassifier) -> Figure:
-    sizes = wording.series(map(str, forest.sizes_), 20)
+    sizes = wording.series(map(str, sorted(forest.sizes_)), 20)
     return Figure(
         "forest-sizes",
         f"Accuracy by number of trees, in the final model’s own search. It combines forests of "
@@ -203,7 +204,7 @@ def _resubstitution(study: Study) -> Blocks:
             ["Measured", "Error rate"],
             [
                 [
-                    "On the final model’s training rows",
+                    "On the rows that made the final model",
                     cells.percent(results.appraisal.resubstitution_error),
                 ],
                 [wording.capital(wording.design(results)), cells.percent(1 - accuracy)],

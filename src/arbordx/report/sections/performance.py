@@ -86,7 +86,8 @@ def _by_class(results: Results, model: ModelResult, sizes: list[float]) -> Table
         caption = "Diagnosis rate: the share of each class that is called rightly"
         names, titles = names[:1], ["Diagnosis rate"]
     else:
-        caption = f"Each {kind.lower()} against the rest (sensitivity is its diagnosis rate)"
+        caption = "Each class against the rest" if kind == "Class" else "Each label"
+        caption += " (sensitivity is its diagnosis rate)"
         titles = [TITLES[name] for name in names]
     return Table(
         "classes",

@@ -52,6 +52,8 @@ def _subgroups(subgroups: list[Subgroup], results: Results) -> Blocks:
         found = {name: own.metrics[metric] for name, own in zip(names, subgroups, strict=True)}
         overall = next(iter(results.models.values())).metrics[metric].value
         caption = f"{TITLES[metric]} in subgroups. The dashed line is that of all patients."
+        if metric == "auc" and results.validation.folds:
+            caption += " It is the mean over folds, which can lie a little above a pooled AUC."
         yield Figure("subgroups", caption, estimates.interval_plot(found, TITLES[metric], overall))
 
 

@@ -1,6 +1,7 @@
 """The first screen: what was studied, the verdict, the warnings and the main figures."""
 
 from arbordx.metrics.estimate import Estimate
+from arbordx.metrics.roc import has_both_classes
 from arbordx.models.diagnostic import learner_of
 from arbordx.models.improved_forest import ImprovedForestClassifier
 from arbordx.report import wording
@@ -63,6 +64,10 @@ def glance(study: Study) -> Blocks:
         yield from _all_models(study)
     elif study.results.task == "binary" and study.held_out:
         yield from _one_model(study)
+    elif study.held_out and 0 < len(curves := held_out.class_risks(study)) <= _MOST_CURVES:
+        each = "label" if study.results.task == "multilabel" else "class against the rest"
+        caption = f"ROC curve of each {each}, on held-out patients.{_pooled(study)}"
+        yield Figure("roc", caption, risks.roc_curves(curves))
 
 
 def _all_models(study: Study) -> Blocks:
@@ -82,7 +87,7 @@ def _all_models(study: Study) -> Blocks:
 def _one_model(study: Study) -> Blocks:
     label, model = held_out.main_model(study)
     own = held_out.risks_of(study, label)
-    if own.truth.any() and not own.truth.all():
+    if has_both_classes(own.truth):
         yield _roc(study)
     caption = (
         "Predicted risk in held-out patients, by true class. At or above the threshold a patient "
