@@ -144,9 +144,7 @@ class AdaBoostClassifier(TableClassifier):
             wrong = tree.values[find_leaves(tree, table.values)[0], y] == 0
             error = float(weight[wrong].sum())
             if error >= n_rivals / (n_rivals + 1) - 1e-12:
-                if (
-                    not alphas
-                ):  # Nothing can be learned; a tree without a say keeps the model whole.
+                if not alphas:  # Nothing to learn; a tree without a say keeps the model whole.
                     yield _Round(replace(tree, values=0 * tree.values), 0.0, error)
                 return
             odds = (1 - error) / max(error, _LEAST_ERROR)

@@ -32,7 +32,8 @@ def read(file: IO[bytes], path: Path, reading: Reading, expected: Expected) -> S
         if kind == "float" and frame[name].dtype == float:  # Stata's default, unless it is a date.
             frame[name] = as_written(pa.array(frame[name].to_numpy("float32"))).to_numpy()
     names, missing = Names(list(expected.levels)), set(map(value_key, reading.missing))
-    partly_labelled, coded = [], []
+    partly_labelled: list[str] = []
+    coded: list[str] = []
     for name, labels in about.variable_value_labels.items():
         absent = [code for code in labels if value_key(category_name(code)) in missing]
         cells = frame[name].mask(frame[name].isin(["", *absent]))
