@@ -88,7 +88,11 @@ def _recipes():
             yield f"{name}-multilabel", "multilabel", PerLabelClassifier(small(name))
     yield "erf-multilabel", "multilabel", small("erf")
     yield "cart-costs", "binary", small("cart", miss_cost=4, pos_label="ill")
-    yield "cart-multiclass-costs", "multiclass", small("cart", miss_cost=4, pos_label="mid")
+    yield (
+        "cart-multiclass-costs",
+        "multiclass",
+        small("cart", miss_cost=4, pos_label="mid", pruning=None),
+    )
     yield "irfa-costs", "binary", small("irfa", miss_cost=4, pos_label="ill")
     yield "cforest-even", "binary", small("cforest", n_forests=4)
     yield "adaboost-deep", "binary", _diagnostic(small("adaboost", max_depth=3))

@@ -28,7 +28,7 @@ def odd_names():
 
 def spectra(n_columns=1_000):
     values = np.random.default_rng(0).normal(size=(40, n_columns))
-    values[::2, 700] += 3
+    values[::2, 700] += 2
     names = [f"{1000 + column / 2:.1f}" for column in range(n_columns)]
     return pd.DataFrame(values, columns=names).assign(ill=["yes", "no"] * 20)
 

@@ -27,6 +27,19 @@ def test_planted_rules_come_first_for_their_labels(seed):
     assert [rule.outcome for rule in rules] == [0, 1]
 
 
+def test_a_rare_label_mostly_finds_its_long_rule_in_trees_that_serve_other_labels():
+    def is_found(seed):
+        X, y = symptoms(seed, n_symptoms=100, multilabel=True)
+        has = X.to_numpy() == "有"
+        others = [has[:, first : first + 3].all(axis=1) for first in (10, 20, 30, 40)]
+        patients = prepare_patients(X, np.column_stack([y, *others]), multilabel=True)
+        fit = partial(fit_copy, ExtraTreesClassifier(random_state=seed))
+        rules = [rule for rule in settle_rules(fit, patients, [], 7, seed) if rule.outcome == 1]
+        return answers_of(rules[0], patients.table.schema) == FIVE
+
+    assert sum(map(is_found, range(10))) >= 7
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_planted_rules_come_first_for_one_outcome(seed):
     patients = prepare_patients(*symptoms(seed, multilabel=False))

@@ -13,7 +13,7 @@ from arbordx.core.patients import Patients
 from arbordx.core.rule import Rule
 from arbordx.core.table import Table
 from arbordx.engine.tree import Trees
-from arbordx.explain.path_search import LEAST_CASES, Goal, best_subpath, bitset
+from arbordx.explain.path_search import LEAST_CASES, Goal, best_rule, bitset
 from arbordx.explain.plain_rules import plain_conditions
 from arbordx.models.diagnostic import learner_of
 from arbordx.models.single_tree import SingleTree
@@ -107,9 +107,7 @@ class _Search:
         starts = np.column_stack([roots, self.random.choice(cases, MOST_PATHS)])
         base_rate = float(is_case.mean())
         goal = Goal(bitset(left), bitset(is_case), base_rate, self.price, int(self.max_length))
-        branches = best_subpath(
-            trees.nodes, trees.routes, self.by_column, starts, self.most_steps, goal
-        )
+        branches = best_rule(trees, self.by_column, starts, self.most_steps, goal)
         conditions = merge_conditions(
             branch_conditions(trees, node, self.table.schema)[branch] for node, branch in branches
         )

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arbordx.engine.jit import kernel, step
-from arbordx.engine.tree import CUT, LEAF, SPREAD, branch_taken
+from arbordx.engine.tree import CUT, LEAF, SPREAD, Trees, branch_taken
 
 LEAST_CASES = 5  # That a rule must cover.
 _DEEPEST = 256  # Questions read from one path.
 _SPARE = 2  # A rule grows this far past its limit, so that an early wrong pick can be undone.
+_FINALISTS = 20  # Paths that may borrow each other's conditions.
+_CORE = 3  # Conditions that a path keeps of its own when it borrows.
 
 
 class Goal(NamedTuple):
@@ -41,8 +43,25 @@ def evidence(n_cases: int, n_rows: int, base_rate: float) -> float:
     return ratio if n_cases > n_rows * base_rate else -ratio
 
 
+def best_rule(
+    trees: Trees, by_column: np.ndarray, starts: np.ndarray, most_steps: int, goal: Goal
+) -> np.ndarray:
+    """conditions x 2: the nodes and branches of the best rule; empty if none is worth its price.
+
+    ``starts`` pairs roots with rows. Each pair's path is cut down to a rule, until ``most_steps``
+    questions have been read. ``by_column`` is columns x rows.
+
+    Trees that serve several labels seldom ask all of a rare label's questions on one path, so the
+    most promising paths may borrow each other's conditions.
+    """
+    forest = trees.nodes, trees.routes, by_column
+    promise, worth = _judge_paths(*forest, starts, most_steps, goal).T
+    finalists = np.union1d(np.argsort(-promise, kind="stable")[:_FINALISTS], worth.argmax())
+    return _best_of_finalists(*forest, starts[finalists], goal)
+
+
 @kernel
-def best_subpath(
+def _judge_paths(
     nodes: np.ndarray,
     routes: np.ndarray,
     by_column: np.ndarray,
@@ -50,27 +69,49 @@ def best_subpath(
     most_steps: int,
     goal: Goal,
 ) -> np.ndarray:
-    """conditions x 2: the nodes and branches of the best rule; empty if none is worth its price.
-
-    ``starts`` pairs roots with rows. Each pair's path is cut down to a rule, until ``most_steps``
-    questions have been read. ``by_column`` is columns x rows.
-    """
-    path, best = np.empty((_DEEPEST, 2), np.int64), np.empty((_DEEPEST, 2), np.int64)
+    """paths read x 2: the evidence of each one's rule as grown, and its worth once pruned."""
+    path = np.empty((_DEEPEST, 2), np.int64)
     passing = np.empty((_DEEPEST, len(goal.rows)), np.uint64)
     kept, met = np.empty(_DEEPEST, np.int64), np.empty(len(goal.rows), np.uint64)
-    best_worth, best_length = 0.0, 0
+    merits = np.empty((len(starts), 2))
     for start in range(len(starts)):
         depth = _follow(nodes, routes, by_column, starts[start, 0], starts[start, 1], path, passing)
-        length = _grow(passing[:depth], goal, kept, met)
-        length, worth = _prune(passing, goal, kept, length, met)
-        if worth > best_worth:
-            best_worth, best_length = worth, length
-            for at in range(length):
-                best[at, 0], best[at, 1] = path[kept[at], 0], path[kept[at], 1]
+        length, merits[start, 0] = _grow(passing[:depth], goal, kept, 0, goal.max_length, met)
+        _, merits[start, 1] = _prune(passing, goal, kept, length, goal.max_length, goal.price, met)
         most_steps -= depth
         if most_steps <= 0:
-            break
-    return best[:best_length]
+            return merits[: start + 1]
+    return merits
+
+
+@kernel
+def _best_of_finalists(
+    nodes: np.ndarray, routes: np.ndarray, by_column: np.ndarray, starts: np.ndarray, goal: Goal
+) -> np.ndarray:
+    """Try each path alone, and then its core completed from all of them."""
+    paths = np.empty((len(starts) * _DEEPEST, 2), np.int64)
+    passing = np.empty((len(paths), len(goal.rows)), np.uint64)
+    edges = np.zeros(len(starts) + 1, np.int64)  # Where each path begins, and the last one ends.
+    for at in range(len(starts)):
+        root, row, first = starts[at, 0], starts[at, 1], edges[at]
+        depth = _follow(nodes, routes, by_column, root, row, paths[first:], passing[first:])
+        edges[at + 1] = first + depth
+
+    kept, met = np.empty(_DEEPEST, np.int64), np.empty(len(goal.rows), np.uint64)
+    best, best_worth = kept[:0].copy(), 0.0
+    for borrows in (False, True):
+        for at in range(len(starts)):
+            first, end = edges[at], edges[at + 1]
+            longest = min(goal.max_length, end - first)
+            length, _ = _grow(passing[first:end], goal, kept, 0, longest, met)
+            kept[:length] += first
+            if borrows:
+                length, _ = _prune(passing, goal, kept, length, _CORE, 0.0, met)
+                length, _ = _grow(passing[: edges[-1]], goal, kept, length, longest, met)
+            length, worth = _prune(passing, goal, kept, length, longest, goal.price, met)
+            if worth > best_worth:
+                best, best_worth = kept[:length].copy(), worth
+    return paths[best]
 
 
 @step
@@ -85,7 +126,7 @@ def _follow(
 ) -> int:
     """Note each branch that ``row`` takes, and the rows that would pass it. Returns how many."""
     depth = 0
-    while nodes[index]["kind"] != LEAF and depth < len(path):
+    while nodes[index]["kind"] != LEAF and depth < _DEEPEST:
         node = nodes[index]
         values = by_column[node["feature"]]
         branch = branch_taken(node, routes, values[row])
@@ -119,10 +160,13 @@ def _taking(node: Any, routes: np.ndarray, branch: int, values: np.ndarray) -> n
 
 
 @step
-def _grow(passing: np.ndarray, goal: Goal, kept: np.ndarray, met: np.ndarray) -> int:
-    """Keep the path's most telling condition, again and again while that helps."""
-    length, reached = 0, -np.inf
-    while length < goal.max_length + _SPARE:
+def _grow(
+    passing: np.ndarray, goal: Goal, kept: np.ndarray, length: int, longest: int, met: np.ndarray
+) -> tuple[int, float]:
+    """Add the most telling condition while that helps. Returns length and evidence."""
+    _meet(passing, goal, kept[:length], -1, met)
+    reached = _judge(met, met, goal) if length else -np.inf
+    while length < min(longest + _SPARE, len(kept)):
         _meet(passing, goal, kept[:length], -1, met)
         pick = -1
         for condition in range(len(passing)):
@@ -133,12 +177,18 @@ def _grow(passing: np.ndarray, goal: Goal, kept: np.ndarray, met: np.ndarray) ->
             break
         kept[length] = pick
         length += 1
-    return length
+    return length, reached
 
 
 @step
 def _prune(
-    passing: np.ndarray, goal: Goal, kept: np.ndarray, length: int, met: np.ndarray
+    passing: np.ndarray,
+    goal: Goal,
+    kept: np.ndarray,
+    length: int,
+    longest: int,
+    price: float,
+    met: np.ndarray,
 ) -> tuple[int, float]:
     """Drop conditions that are too many or not worth their price. Returns length and worth."""
     _meet(passing, goal, kept[:length], -1, met)
@@ -150,12 +200,12 @@ def _prune(
             found = _judge(met, met, goal)
             if found > without:
                 weakest, without = at, found
-        if length <= goal.max_length and reached - without > goal.price:
+        if length <= longest and reached - without > price:
             break
         length, reached = length - 1, without
         for at in range(weakest, length):
             kept[at] = kept[at + 1]
-    return length, reached - length * goal.price
+    return length, reached - length * price
 
 
 @step
