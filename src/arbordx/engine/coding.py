@@ -37,12 +37,17 @@ def code_columns(
     highest = np.empty((n_columns, min(n_rows, max_bins)))
     lowest = highest if n_rows <= max_bins else np.empty_like(highest)
 
+    at_once = max(_CELLS_PER_TASK // n_rows, 1)  # Columns; it bounds the memory of sorted copies.
+
     def code(part: slice) -> None:
         columns = np.ascontiguousarray(X[:, part].T)
-        _code(columns, np.sort(columns), codes[part], n_levels[part], lowest[part], highest[part])
+        outputs = codes[part], n_levels[part], lowest[part], highest[part]
+        for first in range(0, len(columns), at_once):
+            some = slice(first, first + at_once)
+            _code(columns[some], np.sort(columns[some]), *(output[some] for output in outputs))
 
     # Eight columns fill a cache line of X, so fewer at a time would read it over and over.
-    thread_map(code, slices(n_columns, n_jobs, max(_CELLS_PER_TASK // n_rows, 8)), n_jobs)
+    thread_map(code, slices(n_columns, n_jobs, max(at_once, 8)), n_jobs)
     plain = (n_categories == 0) & (codes.max(axis=1) < n_levels)
     # A node's rows are scattered over a long table, so there each row's codes are kept together.
     if n_rows >= _LONG_TABLE_ROWS:
