@@ -166,3 +166,13 @@ def test_three_cases_that_rank_alike_do_not_give_a_narrow_auc_interval():
     truth, scores = np.arange(300) < 3, (np.arange(300) > 297) * 1.0
     found = cross_validated_auc(truth[:, None], scores[:, None], np.arange(300), np.arange(300) % 3)
     assert found.high - found.low > 0.4
+
+
+def test_the_macro_auc_is_covered_when_one_label_has_three_cases():
+    rows = np.arange(200)
+    truth = np.column_stack([rows < 80, rows % 3 == 0, rows > 196])
+
+    def study(random):
+        return cross_validated_auc(truth, random.normal(2 * truth), rows, np.zeros(200))
+
+    assert share_covered(ndtr(np.sqrt(2)), study) >= 0.94

@@ -11,7 +11,11 @@ _LONE_PATIENT_VARIANCE = 1 / 12
 
 
 def auc_variance(
-    truth: np.ndarray, placements: np.ndarray, shares: np.ndarray, patients: np.ndarray
+    truth: np.ndarray,
+    placements: np.ndarray,
+    shares: np.ndarray,
+    patients: np.ndarray,
+    least_spread: float = 0.0,
 ) -> tuple[float, int]:
     """The variance of a weighted mean of AUCs, and how many patients its smaller class has.
 
@@ -19,25 +23,33 @@ def auc_variance(
     ``shares`` sums to the column's weight in the mean. With one column this is DeLong's variance
     (1988), or Obuchowski's (1997) where patients have several rows. With several columns, the
     count is that of the best-filled column; below 2, the variance means nothing.
+
+    A few cases that happen to rank alike do not show that the next one will. So unless nothing
+    varies at all, a column with n of them has a variance of at least ``least_spread`` / (n + 1)**2.
     """
     total = np.zeros(patients.max() + 1)
     n_patients = np.count_nonzero(np.bincount(patients, shares.sum(axis=1)))
     correction, small_class_excess, smaller_classes = _bessel(n_patients), 0.0, []
+    shortfall = 0.0
     for is_case, placed, share in zip(truth.T, placements.T, shares.T, strict=True):
         if not share.any():
             continue
-        sizes = []
+        sizes, own = [], 0.0
         for class_share in (share * is_case, share * ~is_case):
             deviations = placed - class_share @ placed / class_share.sum()
             influence = np.bincount(patients, class_share * deviations)
             sizes.append(np.count_nonzero(np.bincount(patients, class_share)))
             total += influence
+            small_class_excess -= correction * (influence @ influence)
             if sizes[-1] > 1:
-                small_class_excess += (_bessel(sizes[-1]) - correction) * (influence**2).sum()
+                own += _bessel(sizes[-1]) * (influence @ influence)
             else:
-                small_class_excess += class_share.sum() ** 2 * _LONE_PATIENT_VARIANCE
+                own += class_share.sum() ** 2 * _LONE_PATIENT_VARIANCE
+        small_class_excess += own
         smaller_classes.append(min(sizes))
-    return float(correction * (total @ total) + small_class_excess), int(max(smaller_classes))
+        shortfall += max(least_spread * (share.sum() / 2 / (min(sizes) + 1)) ** 2 - own, 0)
+    variance = correction * (total @ total) + small_class_excess
+    return float(variance + shortfall * (variance >= NO_VARIANCE)), int(max(smaller_classes))
 
 
 def class_shares(truth: np.ndarray) -> np.ndarray:

@@ -87,11 +87,8 @@ def cross_validated_auc(
     if not fold_aucs:
         return Estimate(None, reason="no fold holds patients of both classes")
     patients = as_patients(rows if groups is None else groups[rows], len(rows))
-    variance, n_smaller = auc_variance(truth, placed, shares / len(fold_aucs), patients)
-    value = float(np.mean(fold_aucs))
-    if truth.shape[1] == 1 and variance > 0:
-        # A few cases that happen to rank alike do not show that the next one will.
-        variance = max(variance, value * (1 - value) / (n_smaller + 1) ** 2)
+    value, shares = float(np.mean(fold_aucs)), shares / len(fold_aucs)
+    variance, n_smaller = auc_variance(truth, placed, shares, patients, value * (1 - value))
     return auc_interval(value, variance, n_smaller, inflation=inflation)
 
 
