@@ -158,3 +158,12 @@ def test_tuning_points_to_the_nested_figure():
 def test_the_verdict_does_not_import_matplotlib():
     check = "import sys, arbordx.report.verdict; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.parametrize(("rare", "is_said"), [(0.5, True), (0.9, False)])
+def test_a_macro_auc_that_slights_rare_labels_is_given_with_equal_weights_too(rare, is_said):
+    areas = {"common": 0.9, "rare": rare, "absent": None}
+    forest = replace(model("erf"), classes={n: {"auc": Estimate(a)} for n, a in areas.items()})
+    text = said(forest, task="multilabel", goal=None)
+    assert ("equal weight for all 2 labels, it is 0.700" in text) == is_said
+    assert ("Rare labels" in text) == is_said

@@ -24,6 +24,7 @@ from arbordx.study.results import Comparison, ModelResult, Results
 LARGE_SHIFT = 0.5  # In standard deviations.
 STABLE_PICK = 0.8  # As a share of resamples.
 
+_NOTABLE_AUC_GAP = 0.005
 _OPPOSITE: dict[str, Any] = {"better": "worse", "worse": "better"}
 
 
@@ -74,6 +75,7 @@ def _one_model(results: Results) -> Iterator[str]:
         yield from _miscalibration(main)
     elif results.task == "multiclass":
         yield from _classes(results, main)
+    yield from _rare_outcomes(results, main)
     for other, _ in others:
         yield _against(results, label, other)
         yield from _other_differences(results, label, other)
@@ -179,6 +181,21 @@ def _classes(results: Results, model: ModelResult) -> Iterator[str]:
     hardest = min(known, key=known.__getitem__)
     if known[hardest] < 1:
         yield f"The hardest class is “{hardest}”: {percent(known[hardest])} of it is recognised."
+
+
+def _rare_outcomes(results: Results, model: ModelResult) -> Iterator[str]:
+    """A fold's AUC is over the outcomes that it holds, which can flatter the mean by far."""
+    metric, kind = ("macro_auc", "labels") if results.task == "multilabel" else ("auc", "classes")
+    overall = model.metrics[metric].value
+    areas = [a for own in model.classes.values() if (a := own["auc"].value) is not None]
+    if overall is None or not areas or results.task == "binary":
+        return
+    if abs((mean := sum(areas) / len(areas)) - overall) >= _NOTABLE_AUC_GAP:
+        yield (
+            f"Rare {kind} are absent from some splits, and so count for less in that "
+            f"{metric_name(metric)}. With equal weight for all {len(areas):,} {kind}, it is "
+            f"{measured(metric, mean)}."
+        )
 
 
 def _against(results: Results, label: str, other: str) -> str:

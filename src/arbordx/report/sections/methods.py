@@ -283,10 +283,13 @@ def _definitions(study: Study) -> Iterator[str]:
         misses = "misses" if goal.miss_cost == 1 else f"{goal.miss_cost:g} × misses"
         yield f"Expected cost is ({misses} + false alarms) / rows."
     elif study.results.task == "multiclass":
-        yield "The overall AUC gives each class, against the rest, equal weight."
+        yield "The overall AUC gives equal weight to each class in a split, against the rest."
         yield "The Brier score is summed over the classes, and so runs from 0 to 2."
     else:
-        yield "The macro AUC gives each label equal weight."
+        yield (
+            "The macro AUC gives equal weight to each label that a split has rows both with and "
+            "without."
+        )
         yield "Coverage is the worst rank of a true label, less 1."
         tested = study.evaluated.patients.y[np.unique(next(iter(study.held_out.values())).rows)]
         if n_unranked := int((np.ptp(tested, axis=1) == 0).sum()):
