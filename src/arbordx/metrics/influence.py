@@ -40,9 +40,10 @@ def auc_variance(
             influence = np.bincount(patients, class_share * deviations)
             sizes.append(np.count_nonzero(np.bincount(patients, class_share)))
             total += influence
-            small_class_excess -= correction * (influence @ influence)
+            squares = float(influence @ influence)
+            small_class_excess -= correction * squares
             if sizes[-1] > 1:
-                own += _bessel(sizes[-1]) * (influence @ influence)
+                own += _bessel(sizes[-1]) * squares
             else:
                 own += class_share.sum() ** 2 * _LONE_PATIENT_VARIANCE
         small_class_excess += own
