@@ -65,6 +65,8 @@ def test_rank_picks_the_marker_every_time_and_noise_seldom():
     assert (ranking[0].feature, ranking[0].pick, ranking[0].frequency) == ("marker", 1, 1)
     assert 0 < ranking[2].frequency < 0.6
     assert ranking[3].pick is None
+    assert len(ranking) > 300
+    assert sum(feature.frequency for feature in ranking) == pytest.approx(3)
 
 
 @pytest.mark.parametrize("split", [{"holdout": 50}, {"test": clinic(seed=1)}])

@@ -13,8 +13,6 @@ from arbordx.study.scoring import Scorer
 from arbordx.study.software import software_versions
 from arbordx.study.validation import Validated
 
-_MOST_RANKED = 100
-
 
 def summarise_data(dataset: Dataset) -> Data:
     patients, outcome = dataset.patients, dataset.origin.outcome
@@ -52,11 +50,10 @@ def summarise_model(
 def summarise_ranking(
     names: tuple[str, ...], scores: np.ndarray, picked: np.ndarray, repicked: list[np.ndarray]
 ) -> list[RankedFeature]:
-    """All the picks, then the best of the rest."""
+    """Every feature: the picks, then the rest by score."""
     frequency = np.bincount(np.concatenate(repicked), minlength=len(names)) / len(repicked)
     pick_of = {column: pick for pick, column in enumerate(picked.tolist(), start=1)}
-    by_score = np.argsort(-scores, kind="stable")[:_MOST_RANKED].tolist()
-    columns = list(dict.fromkeys([*pick_of, *by_score]))[: max(len(picked), _MOST_RANKED)]
+    columns = dict.fromkeys([*pick_of, *np.argsort(-scores, kind="stable").tolist()])
     return [
         RankedFeature(names[c], float(scores[c]), pick_of.get(c), float(frequency[c]))
         for c in columns
