@@ -15,7 +15,9 @@ from arbordx.study.results import (
     GridPoint,
     ModelResult,
     OperatingPoint,
+    RankedFeature,
     Results,
+    Selection,
     Target,
     Tuning,
     Validation,
@@ -167,3 +169,10 @@ def test_a_macro_auc_that_slights_rare_labels_is_given_with_equal_weights_too(ra
     text = said(forest, task="multilabel", goal=None)
     assert ("equal weight for all 2 labels, it is 0.700" in text) == is_said
     assert ("Rare labels" in text) == is_said
+
+
+def test_a_feature_that_must_be_kept_is_not_counted_as_a_stable_pick():
+    ranking = [RankedFeature("age", 0.1, 1, 1.0), RankedFeature("peak", 5.0, 2, 0.3)]
+    options = {"command": "rank", "selection": Selection(always_keep=("age",))}
+    assert "(kept regardless): peak. 0 of them came up" in said(ranking=ranking, **options)
+    assert "Keeping age left no place" in said(ranking=ranking[:1], **options)

@@ -326,12 +326,18 @@ def _merit(model: ModelResult, metric: str) -> float:
 
 def _ranking(results: Results) -> Iterator[str]:
     assert results.selection is not None
-    picks = [ranked for ranked in results.ranking if ranked.pick]
+    # Features that must be kept come up every time, which says nothing of the criterion.
+    forced = list(dict.fromkeys(results.selection.always_keep))
+    picks = [ranked for ranked in results.ranking if ranked.pick][len(forced) :]
     stable = sum(ranked.frequency >= STABLE_PICK for ranked in picks)
+    if not picks:
+        yield f"Keeping {series(forced, 5)} left no place to pick another feature for."
+        return
     yield (
         f"The “{results.selection.criterion}” criterion picked {len(picks):,} of "
-        f"{wording.plural(len(results.data.features), 'feature')}: "
-        f"{series((ranked.feature for ranked in picks), 5)}."
+        f"{wording.plural(len(results.data.features), 'feature')}"
+        + (f", beside {series(forced, 5)} (kept regardless)" if forced else "")
+        + f": {series((ranked.feature for ranked in picks), 5)}."
     )
     yield (
         f"{stable:,} of them came up again in at least {stated_percent(STABLE_PICK)} of resamples."
