@@ -14,8 +14,11 @@ from PIL import Image
 
 import arbordx
 from arbordx.api.run import Output
+from arbordx.data.dataset import Reading, Roles
+from arbordx.data.load import load_dataset
 from arbordx.report.figures import canvas
 from arbordx.report.page import write_report
+from arbordx.report.sections.features import _spectrum_axis
 from arbordx.report.sections.held_out import class_risks
 
 MARKER, PAIN, WELL, ILL = "_$x$ <script>a()</script>", "疼痛程度", "_well", "=1+1"
@@ -241,6 +244,24 @@ def test_a_wide_table_is_drawn_against_its_masses_and_described_in_part(written)
     assert "m/z" in figure_text(folder, "spectra")
     assert str(table(folder, "cohort").index[0]) == "1350.0"
     assert len(table(folder, "cohort")) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "last"),
+    [
+        ("{}.5", "m/z", 199.5),
+        ("mz_{}.5", "m/z", 199.5),
+        ("X{}.5", "m/z", 199.5),
+        ("{}", "Column number", 200),
+        ("peak{}", "Column number", 200),
+    ],
+)
+def test_columns_set_aside_do_not_shift_the_spectrum(name, label, last):
+    values = np.random.default_rng(0).normal(size=(40, 200)) * (np.arange(200) >= 50)
+    table = pd.DataFrame(values, columns=map(name.format, range(200)))
+    dataset = load_dataset(table.assign(ill=["yes", "no"] * 20), Reading(), Roles(("ill",)))
+    columns, x, x_label = _spectrum_axis(dataset)
+    assert (len(columns), x[0], x[-1], x_label) == (150, last - 149, last, label)
 
 
 def test_warnings_come_before_any_table(written, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from arbordx.core.estimator import TableClassifier
-from arbordx.core.table import Schema
+from arbordx.data.dataset import Dataset
 from arbordx.models.diagnostic import learner_of
 from arbordx.models.multilabel.per_label import PerLabelClassifier
 from arbordx.models.single_tree import SingleTree
@@ -19,6 +19,7 @@ from arbordx.study.study import Study
 
 FEWEST_SPECTRUM_COLUMNS = 100
 _MOST_SPECTRA, _MOST_BARS = 6, 15
+_MASS_PREFIX = r"(?i)^(m[/_.]?z|x)[ _.=]?"  # R puts an X before a name that is a number.
 
 
 def ranking(study: Study) -> Blocks:
@@ -34,6 +35,12 @@ def ranking(study: Study) -> Blocks:
         caption += (
             f", with the share of {parts} that picked each. Of neighbours that carry one signal, "
             "each may be picked only now and then"
+        )
+    selection = results.selection
+    if selection and selection.criterion in ("kl", "chernoff") and not selection.shrinkage:
+        caption += (
+            ". A feature that is constant in one class would score infinity, so the size of its "
+            "score means nothing"
         )
     yield Table(
         "ranking",
@@ -68,7 +75,7 @@ def _is_tree(model: TableClassifier) -> bool:
 def _spectra(study: Study) -> Blocks:
     table, outcome = study.dataset.patients.table, study.dataset.origin.outcome
     classes = sorted(class_members(study.dataset), key=lambda found: -found[1].sum())
-    columns, x, x_label = _spectrum_axis(table.schema)
+    columns, x, x_label = _spectrum_axis(study.dataset)
     if len(columns) < FEWEST_SPECTRUM_COLUMNS or not classes:
         return
     picked = {ranked.feature for ranked in study.results.ranking if ranked.pick}
@@ -93,15 +100,23 @@ def _spectra(study: Study) -> Blocks:
         )
 
 
-def _spectrum_axis(schema: Schema) -> tuple[np.ndarray, np.ndarray, str]:
+def _spectrum_axis(dataset: Dataset) -> tuple[np.ndarray, np.ndarray, str]:
     """The columns that make up the spectrum, where each lies, and what to call that."""
+    schema = dataset.patients.table.schema
     numeric = np.flatnonzero(schema.n_categories == 0)
-    masses = pd.to_numeric(pd.Series(schema.names), errors="coerce").to_numpy(float)[numeric]
-    has_mass = np.isfinite(masses)
+    # From the file's own columns, since constant ones are set aside and would shift the rest.
+    places = np.flatnonzero([column.role == "feature" for column in dataset.columns])[numeric]
+    bare = pd.Index([column.name for column in dataset.columns]).str.replace(
+        _MASS_PREFIX, "", regex=True
+    )
+    masses = np.asarray(pd.to_numeric(bare, errors="coerce"), float)
+    numbers, has_mass = masses[np.isfinite(masses)], np.isfinite(masses[places])
     # A few named columns beside a spectrum, such as age, are no part of it.
     if has_mass.sum() > 0.9 * len(numeric):
-        return numeric[has_mass], masses[has_mass], "m/z"
-    return numeric, numeric + 1.0, "Feature number"
+        only_counts = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+        if not only_counts:
+            return numeric[has_mass], masses[places][has_mass], "m/z"
+    return numeric, places + 1.0, "Column number"
 
 
 def _means(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
