@@ -298,6 +298,12 @@ def test_labels_in_columns_and_labels_in_a_list_are_the_same(clinic):
         assert data.patients.y[:4].tolist() == [[1, 0], [0, 1], [1, 1], [0, 0]]
 
 
+def test_a_blank_list_of_labels_is_unknown_and_says_how_to_write_none(clinic):
+    data = load(clinic.assign(diagnosis=["a", "b", "a;b", None] * 15), label_separator=";")
+    assert len(data.patients) == 45
+    assert any("blank in 15 rows" in text and "';' alone" in text for text in data.warnings)
+
+
 def test_a_rare_label_is_left_out_and_is_no_feature(clinic):
     frame = clinic.assign(a=[1, 0] * 30, b=[0, 1, 1] * 20, rare=[1] + [0] * 59)
     data = load(frame, "a,rare,b", min_label_count=2)

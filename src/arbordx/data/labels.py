@@ -104,8 +104,15 @@ def _from_lists(words: Words, outcome: Outcome, separator: str) -> Diagnoses:
                 unseen.add(part)
             else:
                 by_level[level, label] = 1
-    warnings = [f"Ignored labels that the model does not know: {listing(sorted(unseen))}."]
-    return Diagnoses(outcome, by_level[words.codes], words.codes >= 0, [], warnings * bool(unseen))
+    warnings, known = [], words.codes >= 0
+    if unseen:
+        warnings.append(f"Ignored labels that the model does not know: {listing(sorted(unseen))}.")
+    if not known.all():
+        warnings.append(
+            f"The list of labels is blank in {counted(int((~known).sum()), 'row')}, which counts "
+            f"as an unknown outcome. For a patient with no label, write '{separator}' alone."
+        )
+    return Diagnoses(outcome, by_level[words.codes], known, [], warnings)
 
 
 def _without_rare(found: Diagnoses, fewest: int) -> Diagnoses:
