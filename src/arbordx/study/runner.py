@@ -4,19 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
-from arbordx.errors import InputError
+from arbordx.study.cluster import connected
 
 Job = TypeVar("Job")
 Shared = TypeVar("Shared")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # A stage, the steps done, and the steps in all.
-
-_CONNECT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -72,28 +70,5 @@ def computing(scheduler: str | None) -> Iterator[None]:
     """Hold linear algebra to one thread, whose rounding is the same everywhere, and connect."""
     with threadpool_limits(1), ExitStack() as stack:
         if scheduler is not None:
-            stack.enter_context(_connect(scheduler))
+            stack.enter_context(connected(scheduler))
         yield
-
-
-def _connect(scheduler: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from None
-    try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {scheduler} ({error}). Start one with `dask scheduler`, "
-            "and give the address that it prints."
-        ) from None
-    try:
-        client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-    except TimeoutError:
-        client.close()
-        raise InputError(
-            f"The scheduler at {scheduler} has no workers. Start one with "
-            f"`dask worker {scheduler}`."
-        ) from None
-    return client
