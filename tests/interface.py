@@ -12,6 +12,7 @@ from savable_models import SMALL, clinic
 import arbordx
 from arbordx.api.options import STUDY_GROUPS
 from arbordx.cli import app
+from arbordx.data.dataset import ColumnReport
 from arbordx.models.registry import METHODS
 from arbordx.study.fit import Extras
 from arbordx.study.measures import TITLES
@@ -90,6 +91,7 @@ def facts():
             else:
                 yield from parameters(name, value)
                 yield from members(name, value) if inspect.isclass(value) else ()
+    yield from (f"arbordx.Audit.columns.{field.name}" for field in fields(ColumnReport))
     for field in (field for group in (*STUDY_GROUPS, Extras) for field in fields(group)):
         yield f"option {field.name}={None if field.default is MISSING else field.default!r}"
     yield from (

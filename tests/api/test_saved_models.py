@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from clinic import clinic
 
 import arbordx
@@ -14,3 +15,25 @@ def test_a_patient_who_lacks_the_few_columns_that_the_model_asks_about_gets_a_no
         "",
         "2 of 4 features are missing",
     ]
+
+
+@pytest.fixture(scope="module")
+def run():
+    return arbordx.fit(clinic(), target="ill", model="c45", folds=2)
+
+
+def test_predictions_join_a_sorted_or_filtered_frame_patient_for_patient(run):
+    new = clinic(40, seed=1).sort_values("marker").query("sex == 'F'")
+    joined = new.assign(risk=arbordx.predict(run.model, new)["probability"])
+    assert joined["risk"].tolist() == run.model.predict_proba(new)[:, 1].tolist()
+
+
+def test_validate_reports_progress_like_the_other_studies(run):
+    steps = []
+    arbordx.validate(run.model, clinic(seed=1), progress=lambda *step: steps.append(step))
+    assert steps == [("Validating", 0, 1), ("Validating", 1, 1)]
+
+
+def test_what_is_neither_a_model_nor_a_path_is_named(run):
+    with pytest.raises(arbordx.InputError, match="not a Run"):
+        arbordx.show(run)

@@ -109,6 +109,14 @@ def test_the_summary_rounds_as_the_report_does_and_show_owns_up_to_rows_kept_bac
     assert "kept from the trees" in run("show run/model.adx").stdout
 
 
+def test_no_column_named_as_an_id_is_a_feature_and_a_quoted_token_may_hold_a_comma():
+    clinic().replace("Mild", "n,a").to_csv("comma.csv", index=False)
+    shown = run("""check comma.csv --target ill --id age --id sex --missing '"n,a"'""").stdout
+    assert re.search(r"age +identifier", shown)
+    assert re.search(r"sex +dropped", shown)
+    assert re.search(rf"pain +feature +categorical +{(clinic().pain == 'Mild').sum()} +2", shown)
+
+
 def test_names_reach_the_terminal_as_text():
     names = {"age": "[bold]年龄[/bold]", "marker": "<script>$x$:smile:", "pain": "pain\x1b[2J"}
     clinic().rename(columns=names).to_csv("odd.csv", index=False)
@@ -127,6 +135,8 @@ def test_names_reach_the_terminal_as_text():
         ("fit clinic.csv --target ill --folds 90 --out out", "--folds"),
         ("fit empty.csv --target ill --out out", "empty"),
         ("fit clinic.csv --target ill --param depth --out out", "KEY=VALUE"),
+        ("fit clinic.csv --target ill --group patient_id --group sex --out out", "one column"),
+        ("fit clinic.csv --target ill --missing 999,-99 --out out", "Repeat"),
         ("fit clinic.csv --target ill --figures gif --out out", "png"),
         ("fit clinic.csv --target ill --out clinic.csv", "must name a folder"),
         ("predict clinic.csv clinic.csv --out out", "model"),

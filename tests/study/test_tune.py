@@ -51,6 +51,10 @@ def test_the_sweep_of_k_for_several_labels():
         ({"model": "forest", "by": "oob", "top": 2}, "after feature ranking"),
         ({"metric": "acuracy"}, "Did you mean 'accuracy'"),
         ({"grid": {}}, "0 points"),
+        ({"grid": {"max_depth": 2}}, "a list of values"),
+        ({"grid": {"criterion": "gini"}}, "a list of values"),
+        ({"params": {"max_depth": 3}}, "both --grid and --param"),
+        ({"oob_repeats": 3}, "needs --by oob"),
         ({"grid": {"max_depth": [2, "deep"]}}, "max_depth"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,13 +11,16 @@ from arbordx.data.dataset import Reading, Roles, Source
 from arbordx.data.load import load_dataset
 from arbordx.data.new_patients import load_cohort
 from arbordx.engine.threads import thread_count
-from arbordx.errors import InputError
+from arbordx.errors import InputError, listing
+from arbordx.study.fit import Extras
 from arbordx.study.plan import Plan
 from arbordx.study.results import Goal, Selection
 from arbordx.study.runner import Progress, Runner, computing
 from arbordx.study.setting import Setting
 
 Group = TypeVar("Group")
+
+_NO_FOLDS = "--holdout or --test takes the place of --folds, except in the search of `tune`."
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,26 @@ class Options:
 
     def __init__(self, given: Mapping[str, Any], *groups: type) -> None:
         known = {field.name for group in groups for field in fields(group)}
+        if Extras not in groups:  # A role of a column, but one that only an appraisal uses.
+            known.discard("subgroups")
         if unknown := sorted(given.keys() - known):
             raise TypeError(
                 f"Unexpected option '{unknown[0]}'. There are: {', '.join(sorted(known))}."
             )
         self._given = {name: value for name, value in given.items() if value is not None}
+        self._single_out_id_and_group()
+
+    def _single_out_id_and_group(self) -> None:
+        """Like the other roles they may come as lists, but only one column can play each."""
+        ids, groups = (as_texts(self._given.pop(role, ())) for role in ("id", "group"))
+        if len(groups) > 1:
+            raise InputError(
+                f"--group takes the one column that names the patient, not {listing(groups)}. If "
+                "it takes several to tell patients apart, join them in a new column."
+            )
+        self._given |= {role: names[0] for role, names in (("id", ids), ("group", groups)) if names}
+        if ids[1:]:
+            self._given["drop"] = as_texts(self._given.get("drop", ())) + ids[1:]
 
     def __getitem__(self, group: type[Group]) -> Group:
         return group(**self._chosen(group))
@@ -88,6 +106,8 @@ class Options:
                         complete_rows=roles.complete_rows,
                     )
             plan = Plan(splitting.folds, splitting.repeats, splitting.holdout, splitting.seed, test)
+            if "folds" in self._given and not plan.cross_validates:
+                dataset = replace(dataset, notices=(*dataset.notices, _NO_FOLDS))
             selection = self[Selection] if self.has(Selection) else None
             yield Setting(dataset, plan, self[Goal], selection, runner)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from arbordx.explain.used_columns import used_columns
 from arbordx.report.calculator import calculator_page
 from arbordx.storage.model_file import load
 from arbordx.study.external import external_study
+from arbordx.study.runner import Progress
 
 Model = TableClassifier | FilePath
 
@@ -36,13 +38,18 @@ def predict(
     force: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
-    """A row for each patient in ``data``. ``attrs["notices"]`` says what reading assumed."""
+    """A row for each patient in ``data``, under its index if it is a data frame.
+
+    ``attrs["notices"]`` says what reading assumed.
+    """
     with nullcontext() if out is None else new_file(out, force, model, data) as path:
         batches = list(predict_batches(model, data, explain, options))
         if path is not None:
             write_csv(batches, path)
     notices = [notice for batch in batches for notice in batch.attrs["notices"]]
     frame = pd.concat(batches, ignore_index=True)
+    if isinstance(data, pd.DataFrame):  # pandas joins by index, not by position.
+        frame.index = data.index
     frame.attrs = {"notices": notices}
     return frame
 
@@ -71,12 +78,13 @@ def validate(
     data: Source,
     *,
     target_file: FilePath | None = None,
-    subgroups: Sequence[str] = (),
+    subgroups: Sequence[str] | None = (),
     complete_rows: bool = False,
     prevalence: float | None = None,
     out: FilePath | None = None,
     force: bool = False,
     figures: Figures = "svg",
+    progress: Progress | None = None,
     **options: Any,
 ) -> Run:
     """The frozen model and threshold on new patients whose outcomes are known."""
@@ -97,11 +105,13 @@ def validate(
         fitted.record_.origin,
         fitted.feature_ranges_,
         target_file=None if target_file is None else str(target_file),
-        subgroups=as_texts(subgroups or ()),
+        subgroups=() if subgroups is None else as_texts(subgroups),
         complete_rows=complete_rows,
     )
-    with Computing().runner() as runner:
-        return output.finish(external_study(fitted, fitted.record_, dataset, prevalence), runner)
+    with Computing(progress=progress).runner() as runner:
+        with runner.stage("Validating"):
+            study = external_study(fitted, fitted.record_, dataset, prevalence)
+        return output.finish(study, runner)
 
 
 def show(model: Model, *, rules: bool = False) -> str:
@@ -120,8 +130,13 @@ def export(model: Model, *, out: FilePath | None = None, force: bool = False) ->
 
 
 def _opened(model: Model) -> TableClassifier:
-    if not isinstance(model, TableClassifier):
+    if isinstance(model, str | PathLike):
         return load(model)
+    if not isinstance(model, TableClassifier):
+        raise InputError(
+            f"The model must be a fitted arbordx estimator, such as run.model, or the path of a "
+            f"model file; not a {type(model).__name__}."
+        )
     if not hasattr(model, "schema_"):
         raise InputError(
             f"This {type(model).__name__} is not fitted yet. Call its fit method first."

@@ -19,8 +19,9 @@ from arbordx.study.comparisons import FoldTest
 from arbordx.study.fit import Extras, fit_study
 from arbordx.study.plan import Plan
 from arbordx.study.rank import rank_study
-from arbordx.study.recipe import Recipe, parameter_names
+from arbordx.study.recipe import Recipe, check_model_name, parameter_names
 from arbordx.study.results import Data, Goal, Selection
+from arbordx.study.runner import Progress
 from arbordx.study.setting import Setting
 from arbordx.study.summary import summarise_data
 from arbordx.study.tune import By, tune_study
@@ -96,7 +97,7 @@ def tune(
     params: Mapping[str, Any] | None = None,
     metric: str | None = None,
     by: By = "cv",
-    oob_repeats: int = 10,
+    oob_repeats: int | None = None,
     out: FilePath | None = None,
     force: bool = False,
     figures: Figures = "svg",
@@ -132,16 +133,18 @@ def rank(
         )
 
 
-def demo(*, out: FilePath | None = None, force: bool = False, **options: Any) -> Run:
+def demo(
+    *, out: FilePath | None = None, force: bool = False, progress: Progress | None = None
+) -> Run:
     """``fit`` on scikit-learn's copy of the Wisconsin breast cancer data, at a miss cost of 5."""
     from sklearn.datasets import load_breast_cancer
 
-    chosen, output = Options(options, Computing), Output(out, force, "svg")
+    output = Output(out, force, "svg")
     table, benign = load_breast_cancer(return_X_y=True, as_frame=True)
     table["diagnosis"] = benign.map({0: "malignant", 1: "benign"})
     dataset = load_dataset(table, Reading(), Roles(target=("diagnosis",), positive=("malignant",)))
     dataset = replace(dataset, name="Wisconsin Diagnostic Breast Cancer (Wolberg et al. 1995)")
-    with chosen[Computing].runner(output.checkpoints) as runner:
+    with Computing(progress=progress).runner(output.checkpoints) as runner:
         setting = Setting(dataset, Plan(), Goal(miss_cost=5.0), None, runner)
         return output.finish(fit_study(setting, setting.recipe("irfa"), Extras()), runner)
 
@@ -151,6 +154,7 @@ def _recipes(
 ) -> dict[str, Recipe]:
     recipes, known = {}, set()
     for label in labels:
+        check_model_name(label)
         if label in recipes:
             raise InputError(f"The model '{label}' is listed twice.")
         name, *assignments = label.split(":")

@@ -40,6 +40,19 @@ def split_commas(values: list[str] | None) -> list[str] | None:
     return [part.strip() for row in csv.reader(values, skipinitialspace=True) for part in row]
 
 
+def _one_token_each(values: list[str] | None) -> list[str] | None:
+    """Unquoted, ``99,9`` could be two tokens or a decimal, and a wrong guess would pass unseen."""
+    tokens = []
+    for value in values or ():
+        token, *others = split_commas([value]) or [value]
+        if others:
+            raise typer.BadParameter(
+                f"Repeat --missing for each token or, if {value} is one, write '\"{value}\"'."
+            )
+        tokens.append(token)
+    return tokens
+
+
 def _group(panel: str, **flags: tuple[Any, str, str]) -> Group:
     """Each flag is a type, a word for its value, and its help. ``list`` is a list of names."""
     group = {}
@@ -51,7 +64,7 @@ def _group(panel: str, **flags: tuple[Any, str, str]) -> Group:
             help=text,
             rich_help_panel=panel,
             show_default=False,
-            callback=split_commas if kind is list else None,
+            callback={list: split_commas, list[str]: _one_token_each}.get(kind),
         )
         group[name] = Annotated[(list[str] if kind is list else kind) | None, option]
     return group
@@ -68,8 +81,8 @@ OUTCOME = _group(
 )
 COLUMNS = _group(
     "Columns and rows",
-    id=(str, "COL", "The identifier, copied to the predictions."),
-    group=(str, "COL", "The patient. Their rows stay together in every fold and bootstrap."),
+    id=(list, "COL", "The identifier, copied to the predictions. Further ones are dropped."),
+    group=(list, "COL", "The patient. Their rows stay together in every fold and bootstrap."),
     drop=(list, "COL", "Columns to leave out."),
     keep=(list, "COL", "Columns to use though they look like an identifier or a leak."),
     categorical=(list, "COL", "Columns whose numbers are codes."),

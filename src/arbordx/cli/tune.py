@@ -15,7 +15,9 @@ Metric = Annotated[
 By = Annotated[
     str, typer.Option(metavar="HOW", help="cv, or oob for a forest's out-of-bag scores.")
 ]
-Repeats = Annotated[int, typer.Option(metavar="N", help="Forests to average, with --by oob.")]
+Repeats = Annotated[
+    int | None, typer.Option(metavar="N", help="Forests to average, with --by oob. Default 10.")
+]
 
 
 @with_options(STUDY)
@@ -27,7 +29,7 @@ def tune(
     param: Params = None,
     metric: Metric = None,
     by: By = "cv",
-    oob_repeats: Repeats = 10,
+    oob_repeats: Repeats = None,
     force: Force = False,
     **options: Any,
 ) -> None:

@@ -25,6 +25,5 @@ def validate(
 ) -> None:
     """Test a frozen model and threshold on another cohort, and show how the cohorts differ."""
     with progress_bars() as progress:
-        progress("Validating", 0, 1)
-        run = arbordx.validate(model, data, out=out, force=force, **options)
+        run = arbordx.validate(model, data, out=out, force=force, progress=progress, **options)
     print_summary(run.results, out)

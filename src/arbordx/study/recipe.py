@@ -44,6 +44,7 @@ class Recipe:
     selection: Selection | None = None
 
     def __post_init__(self) -> None:
+        check_model_name(self.name)
         for name in self.parameters:
             if name in _OPTION_FOR:
                 raise InputError(f"Set {name} with {_OPTION_FOR[name]}, not as a parameter.")
@@ -104,6 +105,14 @@ class Recipe:
             "sensitivity_confidence": self.goal.confidence,
             "pos_label": np.asarray(patients.classes).tolist()[self.outcome.positive],
         }
+
+
+def check_model_name(name: object) -> None:
+    if not isinstance(name, str):
+        raise InputError(
+            f"A study takes a model's name, such as 'forest', with its settings in params; not a "
+            f"{type(name).__name__}."
+        )
 
 
 def parameter_names(model: str) -> list[str]:

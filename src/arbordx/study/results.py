@@ -80,7 +80,7 @@ class ModelResult:
     metrics: Metrics
     fold_sd: dict[str, float | None]  # Of the metrics that are compared.
     confusion: list[list[float]] | None  # True class by predicted, in the order of data.classes.
-    classes: dict[str, Metrics]  # Each against the rest: accuracy, sensitivity, specificity, auc.
+    classes: dict[str, Metrics]  # Each against the rest.
     seconds: float  # Spent on fitting and predicting, over all folds.
 
 

@@ -15,6 +15,8 @@ from arbordx.study.runner import Runner
 from arbordx.study.scoring import Scorer
 from arbordx.study.summary import assemble
 
+_DEFAULT_MODEL = {"binary": "irfa", "multiclass": "forest", "multilabel": "erf"}
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -48,10 +50,7 @@ class Setting:
         return self.plan.checked_splits(self.dataset, self.goal)
 
     def recipe(self, name: str | None, parameters: Mapping[str, Any] | None = None) -> Recipe:
-        name = (
-            name
-            or {"binary": "irfa", "multiclass": "forest", "multilabel": "erf"}[self.outcome.task]
-        )
+        name = _DEFAULT_MODEL[self.outcome.task] if name is None else name
         return Recipe(name, self.outcome, dict(parameters or {}), self.goal, self.selection)
 
     def results(self, command: str, **parts: Any) -> Results:

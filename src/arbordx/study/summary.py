@@ -74,7 +74,8 @@ def assemble(
     failed = {label: _explain(error) for label, error in (failures or {}).items()}
     notices, cautions = list(dataset.notices), [*dataset.warnings, *warnings]
     if (selection := parts.get("selection")) and command != "rank":
-        notices.append(f"Each fit keeps the top {selection.top} features by {selection.criterion}.")
+        top = min(selection.top, len(dataset.patients.table.schema))
+        notices.append(f"Each fit keeps the top {top} features by {selection.criterion}.")
     if test:
         notices += [f"In {test.name}: {notice}" for notice in test.notices]
         cautions += [f"In {test.name}: {warning}" for warning in test.warnings]

@@ -1,14 +1,14 @@
 """A grid of settings, and an estimate for the winner that does not profit from its having won."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Literal
 
 from arbordx.core.estimator import TableClassifier
 from arbordx.core.patients import Patients
-from arbordx.errors import InputError, unknown_name
+from arbordx.errors import InputError, listing, unknown_name
 from arbordx.study.fold import Fittable, Sides
 from arbordx.study.measures import COMPARED, merit
 from arbordx.study.plan import Plan
@@ -23,6 +23,7 @@ from arbordx.study.validation import validate_all
 
 MOST_POINTS = 1_000
 INNER_FOLDS = 5
+OOB_REPEATS = 10
 By = Literal["cv", "oob"]
 
 
@@ -63,16 +64,21 @@ def tune_study(
     grid: Mapping[str, Sequence[Any]],
     metric: str | None,
     by: By,
-    oob_repeats: int,
+    oob_repeats: int | None,
 ) -> Study:
     plan, patients, splits = setting.plan, setting.dataset.patients, setting.splits
     points, metric = _points(grid), _metric(metric, grid, setting)
-    if by not in ("cv", "oob") or oob_repeats < 1:
-        raise InputError("--by must be 'cv' or 'oob', and --oob-repeats at least 1.")
+    if by not in ("cv", "oob"):
+        raise InputError(f"--by must be 'cv' or 'oob', not '{by}'.")
+    if oob_repeats is not None and (by != "oob" or oob_repeats < 1):
+        raise InputError("--oob-repeats needs --by oob, and must be at least 1.")
+    if both := [name for name in grid if name in recipe.parameters]:
+        raise InputError(f"{listing(both)} is in both --grid and --param. Leave one out.")
     recipes = tuple(replace(recipe, parameters={**recipe.parameters, **p}) for p in points)
     for candidate in recipes:
         candidate.build(patients, plan.seed)  # A bad value fails now, not after the good ones.
-    search = Search(recipes, metric, by, plan.folds, oob_repeats if by == "oob" else plan.repeats)
+    repeats = (oob_repeats or OOB_REPEATS) if by == "oob" else plan.repeats
+    search = Search(recipes, metric, by, plan.folds, repeats)
     # With a single split, one search on its training side is the whole procedure.
     is_nested = len(splits) > 1
     inner = search
@@ -115,6 +121,9 @@ def _ties(scores: list[Metrics], metric: str, winner: int) -> list[str]:
 
 
 def _points(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    for name, values in grid.items():
+        if isinstance(values, str) or not isinstance(values, Sized):
+            raise InputError(f"The grid needs a list of values for '{name}', such as [{values!r}].")
     n_points = math.prod(len(values) for values in grid.values()) if grid else 0
     if not 1 <= n_points <= MOST_POINTS:
         raise InputError(
