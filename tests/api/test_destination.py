@@ -98,6 +98,7 @@ def test_predictions_never_replace_an_input_and_failure_leaves_the_earlier_file(
     for source, target, force, message in [
         (data, file, False, "--force"),
         (data, data, True, "one of the inputs"),
+        (data, out / "scored.xlsx", True, "writes no .xlsx"),
         (clinic().drop(columns="marker"), file, True, "marker"),
     ]:
         with pytest.raises(InputError, match=message):

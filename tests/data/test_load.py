@@ -298,6 +298,11 @@ def test_labels_in_columns_and_labels_in_a_list_are_the_same(clinic):
         assert data.patients.y[:4].tolist() == [[1, 0], [0, 1], [1, 1], [0, 0]]
 
 
+def test_a_sheet_asked_of_a_text_file_gets_a_notice(clinic, saved):
+    found = load(saved(clinic), reading=Reading(sheet="2"))
+    assert mentions(found.notices, "--sheet does not apply")
+
+
 def test_a_blank_list_of_labels_is_unknown_and_says_how_to_write_none(clinic):
     data = load(clinic.assign(diagnosis=["a", "b", "a;b", None] * 15), label_separator=";")
     assert len(data.patients) == 45

@@ -61,6 +61,14 @@ def test_the_fold_tests_equal_their_formulas():
         assert found["accuracy"].p_value == pytest.approx(p)
 
 
+@pytest.mark.parametrize("test", ["corrected", "plain"])
+def test_only_the_corrected_test_is_adjusted_for_the_number_of_pairs(test):
+    models = ["cart", "knn", "prior"]
+    found = arbordx.compare(staged(), target="stage", models=models, folds=4, paired_test=test)
+    unchanged = [c.adjusted_p_value == c.p_value for c in found.results.comparisons]
+    assert all(unchanged) == (test == "plain")
+
+
 def test_one_models_failure_does_not_lose_the_others():
     results = arbordx.compare(
         staged(), target="stage", models=["irfa", "knn", "cart:max_depth=0"], folds=3

@@ -42,6 +42,7 @@ def test_the_sweep_of_k_for_several_labels():
     results = arbordx.tune(syndromes(), target=labels, grid=grid, folds=2).results
     assert results.tuning.metric == "average_precision"
     assert list(results.models) == ["erf", "prior"]
+    assert {(c.first, c.second) for c in results.comparisons} == {("erf", "prior")}
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from typing import Any
 
 from arbordx.atomic import replacing
 from arbordx.data.dataset import FilePath
+from arbordx.data.sources import FORMATS
 from arbordx.errors import InputError
 
 # results.json is last, since it marks a run as finished.
@@ -114,6 +115,8 @@ def new_file(out: FilePath, force: bool, *inputs: Any) -> Iterator[Path]:
     path = Path(out)
     if path.is_dir():
         raise InputError(f"{path} is a folder. --out must name a file.")
+    if path.suffix.lower() in (*FORMATS, ".gz", ".tsv"):
+        raise InputError(f"arbordx writes no {path.suffix} files. For predictions, use .csv.")
     if path.exists():
         sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
         if any(source.exists() and path.samefile(source) for source in sources):

@@ -7,7 +7,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
-from arbordx.data.dataset import Reading, Roles, Source
+from arbordx.data.dataset import Reading, Roles, Source, as_texts
 from arbordx.data.load import load_dataset
 from arbordx.data.new_patients import load_cohort
 from arbordx.engine.threads import thread_count
@@ -110,11 +110,6 @@ class Options:
                 dataset = replace(dataset, notices=(*dataset.notices, _NO_FOLDS))
             selection = self[Selection] if self.has(Selection) else None
             yield Setting(dataset, plan, self[Goal], selection, runner)
-
-
-def as_texts(value: Any) -> tuple[str, ...]:
-    is_many = hasattr(value, "__iter__") and not isinstance(value, str)
-    return tuple(map(str, value if is_many else [value]))
 
 
 def _plain(value: Any) -> Any:

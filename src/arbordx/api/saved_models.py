@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from arbordx.api.destination import new_file
-from arbordx.api.options import Computing, Options, as_texts
+from arbordx.api.options import Computing, Options
 from arbordx.api.prediction_table import answer_columns, prediction_frame
 from arbordx.api.run import Figures, Output, Run
 from arbordx.core.estimator import TableClassifier
-from arbordx.data.dataset import FilePath, Reading, Source
+from arbordx.data.dataset import FilePath, Reading, Source, as_texts
 from arbordx.data.new_patients import load_cohort, stream_patients
 from arbordx.data.write import write_csv
 from arbordx.errors import InputError

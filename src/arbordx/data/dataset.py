@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,11 @@ from arbordx.core.patients import Patients
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = FilePath | pd.DataFrame
+
+
+def as_texts(value: Any) -> tuple[str, ...]:
+    """An option that may be given as one value or as several."""
+    return tuple(map(str, value if pd.api.types.is_list_like(value) else [value]))
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ def _without_rare(found: Diagnoses, fewest: int) -> Diagnoses:
         raise InputError(
             f"A multi-label outcome needs two labels; there are {kept.sum()}. {advice}"
         )
-    notices, warnings = [], []
+    notices, warnings = [], list(found.warnings)
     if not kept.all():
         notices.append(
             f"Left out {counted(int((~kept).sum()), 'label')} with fewer than {fewest} cases: "

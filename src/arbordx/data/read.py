@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from arbordx.data.column import Column
-from arbordx.data.dataset import FilePath, Reading
+from arbordx.data.dataset import FilePath, Reading, as_texts
 from arbordx.data.identifiers import is_named_identifier
 from arbordx.data.kinds import examine, holds_codes
 from arbordx.data.sheet import Expected
@@ -45,17 +45,13 @@ def read_table(
     InputError : If the file cannot be read, or could be read in more than one way.
     """
     page = None if sheet is None else str(sheet)
-    reading = Reading(header, _texts(missing), page, encoding, decimal, _texts(variables))
+    reading = Reading(header, as_texts(missing), page, encoding, decimal, as_texts(variables))
     with open_sheet(path, reading, Expected()) as table:
         block = table.whole()
     block = block.filter(~block.blank)
     return pd.DataFrame(
         {name: _series(table.column(block, at)) for at, name in enumerate(table.names)}
     )
-
-
-def _texts(values: Any) -> tuple[str, ...]:
-    return tuple(map(str, values if pd.api.types.is_list_like(values) else [values]))
 
 
 def _series(column: Column) -> Any:

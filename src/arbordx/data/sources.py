@@ -17,7 +17,7 @@ from arbordx.data.numerals import Notation
 from arbordx.data.sheet import Expected, Sheet
 from arbordx.errors import InputError
 
-_FORMATS = {
+FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet"),
     **dict.fromkeys((".sav", ".zsav", ".dta"), "statistical"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
@@ -35,9 +35,16 @@ def open_sheet(source: Source, reading: Reading, expected: Expected) -> Iterator
         return
     path = existing_file(source)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    reader = import_module(f"arbordx.data.formats.{_FORMATS.get(suffix, 'delimited')}")
+    kind = FORMATS.get(suffix, "delimited")
     with open_bytes(path) as file:
-        yield _styled(reader.read(file, path, reading, expected), reading)
+        sheet = import_module(f"arbordx.data.formats.{kind}").read(file, path, reading, expected)
+        # Not an error, since the table and its --test file may differ in format.
+        sheet.notices += [
+            f"--{option} does not apply to '{path.name}'."
+            for option, owner in (("sheet", "spreadsheet"), ("variables", "matlab"))
+            if getattr(reading, option) and kind != owner
+        ]
+        yield _styled(sheet, reading)
 
 
 def existing_file(source: FilePath) -> Path:

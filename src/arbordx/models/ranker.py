@@ -81,6 +81,7 @@ class FeatureRanker(SelectorMixin, BaseEstimator):
         criterion: str = "ttest",
         k: int = 15,
         redundancy: float = 0.0,
+        *,
         shrinkage: float = 0.0,
         always_keep: Sequence[str | int] = (),
     ) -> None:

@@ -16,6 +16,7 @@ from arbordx.study.scoring import AUCS, Scorer
 from arbordx.study.study import HeldOut
 
 LEVEL = 0.05
+PLAIN_TEST = "paired t"
 _ROUNDING = 1e-12
 FoldTest = Literal["corrected", "plain"]
 
@@ -42,13 +43,15 @@ def compare_pairs(
             if not np.isnan(test.p_value):
                 return name, replace(test, difference=differences[0])
         if fold_test == "plain":
-            return "paired t", corrected_t_test(differences, 0.0)
+            return PLAIN_TEST, corrected_t_test(differences, 0.0)
         overlap = len(held_out[first].rows) / n_train
         return "corrected resampled t", corrected_t_test(differences, overlap)
 
     for metric in COMPARED[scorer.outcome.task] if pairs else ():
         tests = [test_pair(*pair, metric) for pair in pairs]
-        adjusted = holm([test.p_value for _, test in tests])
+        p_values = np.array([test.p_value for _, test in tests])
+        # The plain test is there to mark models as papers do, which is with no adjustment.
+        adjusted = p_values if any(name == PLAIN_TEST for name, _ in tests) else holm(p_values)
         for pair, (name, test), p in zip(pairs, tests, adjusted, strict=True):
             numbers = (
                 None if np.isnan(x) else float(x) for x in (test.difference, test.p_value, p)

@@ -94,7 +94,7 @@ class Comparison:
     test: str
     difference: float | None
     p_value: float | None
-    adjusted_p_value: float | None  # Holm's, over all pairs for this metric.
+    adjusted_p_value: float | None  # Holm's, over this metric's pairs; not for the plain test.
     verdict: Literal["better", "worse", "not distinguishable"]
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from arbordx.core.estimator import TableClassifier
 from arbordx.core.patients import Patients
 from arbordx.errors import InputError, listing, unknown_name
+from arbordx.study.comparisons import compare_pairs
 from arbordx.study.fold import Fittable, Sides
 from arbordx.study.measures import COMPARED, merit
 from arbordx.study.plan import Plan
@@ -95,8 +96,10 @@ def tune_study(
         nested.setdefault("prior", setting.recipe("prior"))
     validated = validate_all(nested, splits, setting.sides, setting.runner, "Validating the search")
     settings = {"prior": {}, recipe.name: recipes[winner].settings()}
+    held_out = {name: own.held_out for name, own in validated.items()}
     results = setting.results(
         "tune",
+        comparisons=compare_pairs(held_out, setting.scorer, splits),
         models={
             n: summarise_model(n, settings[n], own, setting.scorer) for n, own in validated.items()
         },
@@ -111,7 +114,6 @@ def tune_study(
             best=points[winner],
         ),
     )
-    held_out = {name: own.held_out for name, own in validated.items()}
     return Study(results, setting.dataset, setting.evaluated, held_out)
 
 

@@ -12,6 +12,7 @@ from arbordx.report import wording
 from arbordx.report.document import Blocks, Paragraph, Table
 from arbordx.report.sections.held_out import has_one_model
 from arbordx.report.wording import plural, series, stated_percent
+from arbordx.study.comparisons import PLAIN_TEST
 from arbordx.study.results import Goal, ModelResult, Results, Selection
 from arbordx.study.scoring import FOLD_INFLATION
 from arbordx.study.study import Study
@@ -51,7 +52,7 @@ _SCORES = {
 }
 _TESTS = {
     "corrected resampled t": "the corrected resampled t-test over folds (Nadeau and Bengio 2003)",
-    "paired t": "the plain paired t-test over folds",
+    PLAIN_TEST: "the plain paired t-test over folds",
     "DeLong": "DeLong’s test",
     "McNemar": "McNemar’s test",
     "paired t over patients": "a paired t-test over patients",
@@ -273,8 +274,9 @@ def _statistics(study: Study) -> Iterator[str]:
     yield from _intervals(results)
     tests = dict.fromkeys(_TESTS[c.test] for c in results.comparisons if c.test in _TESTS)
     if tests:
-        holm = ", with Holm’s adjustment within each metric" * (len(results.models) > 2)
-        yield f"Models were compared by {series(tests)}, two-sided at the 5% level{holm}."
+        whose = "no" if _TESTS[PLAIN_TEST] in tests else "Holm’s"
+        how = f", with {whose} adjustment for the pairs in each metric" * (len(results.models) > 2)
+        yield f"Models were compared by {series(tests)}, two-sided at the 5% level{how}."
     yield f"The software was arbordx {results.software['arbordx']}, with seed {validation.seed}."
 
 
