@@ -31,7 +31,7 @@ SAVED_AGAIN = {
     "padded title": lambda f: "Clinic export,,,,,,,\nRows,60,,,,,,\n" + as_csv(f),
     "comments": lambda f: "# a, b, c, d, e, f\n# g\n" + as_csv(f),
     "separator line": lambda f: "sep=;\n" + as_csv(f, sep=";"),
-    "separator after each row": lambda f: as_csv(f, lineterminator=",\n"),
+    "separator after each row": lambda f: as_csv(f).replace("\n", ",\n"),
     "separator after the header": lambda f: as_csv(f).replace("\n", ",\n", 1),
     "exponents": lambda f: as_csv(f, float_format="%.17e"),
     "typographic minus": lambda f: as_csv(f).replace(",-", ",−"),

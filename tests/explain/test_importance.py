@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from logistic_oracle import penalised
 from sklearn.inspection import permutation_importance as sklearn_importance
 from sklearn.linear_model import LogisticRegression
 from tree_tables import mixed_table
@@ -67,7 +68,7 @@ def test_weighted_classes_and_labels_agree_with_the_mean_over_all_swaps(multilab
 def test_a_sample_of_a_long_table_stands_for_all_of_it():
     X, y = last_column_decides(40_000, 30, cut=2.3)
     train, test = halves(X, y)
-    model = fit_copy(DiagnosticClassifier(LogisticRegression(C=1e4), calibrate=False), train)
+    model = fit_copy(DiagnosticClassifier(penalised(C=1e4), calibrate=False), train)
     found = np.mean([permutation_importance(model, test, seed)[-1] for seed in range(10)])
     assert found == pytest.approx(2 * test.y.mean() * (1 - test.y.mean()), rel=0.15)
 

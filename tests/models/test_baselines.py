@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from logistic_oracle import penalised
 from sklearn.datasets import load_wine, make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -50,7 +51,7 @@ def test_it_passes_scikit_learns_checks(model):
     [
         (KNNBaseline(), MinMaxScaler(), KNeighborsClassifier()),
         (KNNBaseline(9, "distance"), MinMaxScaler(), KNeighborsClassifier(9, weights="distance")),
-        (LogisticBaseline(C=0.3), StandardScaler(), LogisticRegression(C=0.3)),
+        (LogisticBaseline(C=0.3), StandardScaler(), penalised(C=0.3)),
     ],
 )
 def test_probabilities_match_a_scikit_learn_pipeline(model, scaler, oracle):

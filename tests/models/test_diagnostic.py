@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from logistic_oracle import penalised
 from scipy.special import expit
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -41,7 +42,7 @@ def test_a_forest_is_calibrated_as_scikit_learn_would_on_its_out_of_bag_shares()
     model = forest().fit(X, y)
     plain = RandomForestClassifier(101, oob_score=True, random_state=0).fit(X, y)
     targets = np.where(y, (y.sum() + 1) / (y.sum() + 2), 1 / (len(y) - y.sum() + 2))
-    curve = LogisticRegression(C=1e12, tol=1e-10).fit(
+    curve = penalised(C=1e12, tol=1e-10).fit(
         np.tile(plain.oob_decision_function_[:, 1:], (2, 1)),
         np.repeat([1, 0], len(y)),
         np.concatenate([targets, 1 - targets]),
@@ -178,7 +179,7 @@ def test_a_pipeline_finds_its_columns_by_their_own_types(dtype):
 
 def test_a_search_is_given_the_weights():
     X, y, _ = patients(200)
-    search = GridSearchCV(LogisticRegression(), {"C": [1]}, cv=2)
+    search = GridSearchCV(LogisticRegression(), {"fit_intercept": [True]}, cv=2)
     model = DiagnosticClassifier(search, calibrate=False).fit(X, y, 1 + 4.0 * y)
     expected = LogisticRegression().fit(X, y, 1 + 4.0 * y).predict_proba(X)
     assert model.predict_proba(X) == pytest.approx(expected)

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import pairwise_distances_chunked
 from sklearn.svm import SVC
 from sklearn.utils import Tags
@@ -18,11 +17,11 @@ from arbordx.core.folds import fold_splits
 from arbordx.core.patients import Patients
 from arbordx.core.table import Table
 from arbordx.metrics.logistic import fit_logistic
+from arbordx.models.ridge_logistic import ridge_logistic
 
 _SAME_DISTANCE = 1e-6  # On columns scaled from 0 to 1, any smaller difference may be rounding.
 _DISTANCES_MB = 32
 _SLOPE_FOLDS = 3
-_MOST_STEPS = 10_000  # scikit-learn's 100 often stop a logistic fit short, with a warning.
 
 
 class PriorBaseline(TableClassifier):
@@ -92,8 +91,8 @@ class LogisticBaseline(TableClassifier):
         self._design = DesignMatrix.learn(patients.table, "standard", patients.weight)
         self._present = np.unique(patients.y)
         if len(self._present) > 1:
-            self._model = LogisticRegression(C=self.C, max_iter=_MOST_STEPS, random_state=0)
-            self._model.fit(self._design.apply(patients.table), patients.y, patients.weight)
+            X = self._design.apply(patients.table)
+            self._model = ridge_logistic(X, patients.y, patients.weight, self.C)
 
     def _probabilities(self, table: Table) -> np.ndarray:
         probabilities = np.zeros((len(table), len(self.classes_)))

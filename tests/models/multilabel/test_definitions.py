@@ -161,8 +161,9 @@ def test_a_kernel_too_large_is_refused_with_the_way_out():
 def test_a_chain_equals_scikit_learns():
     X, labels, _ = problem(80)
     order = np.array([2, 0, 1])
-    base = LogisticRegression(solver="liblinear", intercept_scaling=10)
-    expected = ClassifierChain(base, order=order).fit(X, labels * 1).predict_proba(X)
+    expected = (
+        ClassifierChain(LogisticRegression(), order=order).fit(X, labels * 1).predict_proba(X)
+    )
     chain = chains._fit_chain(X, labels, np.ones(80), order, C=1.0)
     assert_allclose(chains._run_chain(chain, X), expected)
 

@@ -1,14 +1,14 @@
 """Two-class linear models, for the learners that fit one to each label.
 
-Both use liblinear's primal solver: its dual solvers shuffle with a generator that all threads
-share. A label that every row has, or none, gets an infinite margin, and so ranks first or last.
+A label that every row has, or none, gets an infinite margin, and so ranks first or last.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
+
+from arbordx.models.ridge_logistic import ridge_logistic
 
 # liblinear penalises the intercept. This makes that a hundredth as strong, to spare rare labels.
 _INTERCEPT_SCALING = 10.0
@@ -30,18 +30,18 @@ def constant_plane(label: np.ndarray, n_columns: int) -> Plane | None:
 
 
 def linear_svm(X: np.ndarray, label: np.ndarray, weight: np.ndarray, C: float) -> Plane:
-    """With the squared hinge loss."""
-    return _fit(LinearSVC(C=C, dual=False), X, label, weight)
+    """With the squared hinge loss.
+
+    liblinear's dual solvers shuffle with a generator that all threads share, so this is the primal.
+    """
+    # Without a seed, scikit-learn would draw one, to no purpose, from NumPy's global generator.
+    svm = LinearSVC(C=C, dual=False, intercept_scaling=_INTERCEPT_SCALING, random_state=0)
+    return constant_plane(label, X.shape[1]) or _plane(svm.fit(X, label, sample_weight=weight))
 
 
 def logistic(X: np.ndarray, label: np.ndarray, weight: np.ndarray, C: float) -> Plane:
-    return _fit(LogisticRegression(C=C, solver="liblinear"), X, label, weight)
+    return constant_plane(label, X.shape[1]) or _plane(ridge_logistic(X, label, weight, C))
 
 
-def _fit(model: Any, X: np.ndarray, label: np.ndarray, weight: np.ndarray) -> Plane:
-    if constant := constant_plane(label, X.shape[1]):
-        return constant
-    # Without a seed, scikit-learn would draw one, to no purpose, from NumPy's global generator.
-    model.set_params(intercept_scaling=_INTERCEPT_SCALING, max_iter=1000, random_state=0)
-    model.fit(X, label, sample_weight=weight)
+def _plane(model: Any) -> Plane:
     return Plane(model.coef_[0], float(model.intercept_[0]))
