@@ -216,7 +216,7 @@ def test_a_few_numbers_that_may_be_a_header_ask(saved):
         ("a,b\n,\n", "empty"),
         ("", "empty"),
         (bytes(range(256)) * 9, "not text"),
-        (gzip.compress(b"a,b\n1,2\n" * 99)[:-9], "gzip"),
+        (gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:-9], "gzip"),
     ],
     ids=lambda value: str(value)[:20].encode("ascii", "ignore").hex(),
 )
@@ -249,7 +249,7 @@ def test_a_missing_file_suggests_the_nearest(saved):
 
 def test_a_file_that_unpacks_without_end_is_refused(saved):
     with pytest.raises(InputError, match="unpacks to more than"):
-        read_table(saved(gzip.compress(b"0,0\n" * 1_000_000) * 60, "table.csv.gz"))
+        read_table(saved(gzip.compress(b"0,0\n" * 1_000_000, mtime=0) * 60, "table.csv.gz"))
 
 
 @pytest.mark.parametrize("limit", ["MAX_CELLS", "MAX_COLUMNS"])
