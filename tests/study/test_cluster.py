@@ -23,9 +23,8 @@ def loopback_cluster(n_workers):
 
 def tables_received(cluster):
     def count(dask_worker):
-        keys = [event[0] for event in dask_worker.state.log if "receive-from-scatter" in event]
-        keys += [key for transfer in dask_worker.transfer_incoming_log for key in transfer["keys"]]
-        return sum(key.startswith("Sides") for key in keys)
+        scattered = sum("receive-from-scatter" in event for event in dask_worker.state.log)
+        return scattered + dask_worker.state.transfer_incoming_count_total
 
     with Client(cluster) as client:
         return list(client.run(count).values())

@@ -51,9 +51,8 @@ class Runner:
                 parallel = Parallel(-1, batch_size=1, return_as="generator_unordered")
             else:  # The kernels release the GIL, and threads need no copy of the table.
                 parallel = Parallel(self.n_jobs, "threading", return_as="generator_unordered")
-            results = parallel(
-                delayed(_numbered)(work, n, job, shared) for n, job in enumerate(jobs)
-            )
+            task = delayed(_on_worker if self.on_cluster else _numbered)
+            results = parallel(task(work, n, job, shared) for n, job in enumerate(jobs))
             for done, result in enumerate(results, start=already_done + 1):
                 yield result
                 self.progress(stage, done, total)
@@ -63,6 +62,14 @@ def _numbered(
     work: Callable[[Job, Shared], Result], number: int, job: Job, shared: Shared
 ) -> tuple[int, Result]:
     return number, work(job, shared)
+
+
+def _on_worker(
+    work: Callable[[Job, Shared], Result], number: int, job: Job, shared: Shared
+) -> tuple[int, Result]:
+    # Or scikit-learn sends its own jobs round the cluster, where unaligned copies round otherwise.
+    with parallel_config("sequential"):
+        return _numbered(work, number, job, shared)
 
 
 @contextmanager
